@@ -1,0 +1,127 @@
+//! Hash-chained JSON Lines logs: the audit log, and each engagement's.
+//!
+//! An entry is first committed to the store, with the change that it tells of, and later moved to the file. A line
+//! ends in `"hash":"…"}`: the SHA-256 of the previous line's hash followed by all of the line before `,"hash"`. The
+//! store keeps the last hash, so that a file with its end cut off does not verify.
+
+use crate::store::{Head, Store};
+use crate::{Home, home, text};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Map, Value};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+const HASH_KEY: &str = ",\"hash\":\"";
+const BATCH: u32 = 2000;
+
+pub struct Chain<'a> {
+    store: &'a Store,
+    /// The file's path from the home.
+    name: String,
+    path: PathBuf,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(store: &'a Store, home: &Home, name: &str) -> Self {
+        Self { store, name: name.into(), path: home.root().join(name) }
+    }
+
+    /// Moves pending entries to the file, which is returned locked.
+    pub(crate) fn flush(&self) -> Result<File> {
+        let mut file = home::private_file(&self.path)?;
+        file.lock()?;
+        loop {
+            let (mut head, pending) =
+                self.store.read(|db| Ok((db.chain_head(&self.name)?, db.chain_pending(&self.name, BATCH)?)))?;
+            let Some(&(last, _)) = pending.last() else { return Ok(file) };
+            // The file must never hold what a power cut could take from the store.
+            self.store.sync()?;
+            let start = head.length.cast_unsigned();
+            let lines: String = pending.into_iter().map(|(_, entry)| link(&mut head, entry)).collect();
+            // A crash may have left some of these same lines behind. Anything else there stays, for `verify` to find.
+            let mut present = Vec::new();
+            file.seek(SeekFrom::Start(start))?;
+            Read::take(&file, lines.len() as u64).read_to_end(&mut present)?;
+            let missing = lines.as_bytes().strip_prefix(present.as_slice()).unwrap_or(lines.as_bytes());
+            file.write_all(missing)
+                .and_then(|()| file.sync_data())
+                .with_context(|| format!("cannot write {}", self.path.display()))?;
+            head.length = file.metadata()?.len().cast_signed();
+            self.store.write(|db| db.advance_chain(&self.name, &head, last))?;
+        }
+    }
+
+    fn lines(&self) -> Result<impl Iterator<Item = std::io::Result<Vec<u8>>> + use<>> {
+        let mut file = self.flush()?;
+        file.rewind()?;
+        Ok(BufReader::new(file).split(b'\n'))
+    }
+
+    /// Oldest first.
+    pub fn entries(&self) -> Result<Vec<Value>> {
+        let parse = |(index, line): (usize, std::io::Result<Vec<u8>>)| {
+            serde_json::from_slice(&line?)
+                .with_context(|| format!("{}: line {} is damaged", self.path.display(), index + 1))
+        };
+        self.lines()?.enumerate().map(parse).collect()
+    }
+
+    /// The entries in the last `bytes` of the file, newest first.
+    pub fn latest(&self, bytes: u64) -> Result<Vec<Value>> {
+        let mut file = self.flush()?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
+        let mut tail = Vec::new();
+        file.read_to_end(&mut tail)?;
+        Ok(tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    /// Returns the number of entries.
+    pub fn verify(&self) -> Result<i64> {
+        let (path, mut lines) = (self.path.display(), self.lines()?);
+        let (mut count, mut hash) = (0, String::new());
+        for line in lines.by_ref() {
+            count += 1;
+            let line = String::from_utf8_lossy(&line?).into_owned();
+            match line.rsplit_once(HASH_KEY).map(|(body, rest)| (text::sha256(format!("{hash}{body}")), rest)) {
+                Some((expected, rest)) if rest.strip_suffix("\"}") == Some(&expected) => hash = expected,
+                _ => bail!("{path}: line {count} was changed, or a line before it was removed"),
+            }
+        }
+        let head = self.store.read(|db| db.chain_head(&self.name))?;
+        ensure!(count == head.seq, "{path} has {count} entries, but the store knows of {}", head.seq);
+        ensure!(hash == head.hash, "{path} was rewritten: its last hash is not the one in the store");
+        Ok(count)
+    }
+}
+
+fn link(head: &mut Head, entry: Value) -> String {
+    head.seq += 1;
+    let mut fields = Map::from_iter([("seq".into(), head.seq.into())]);
+    if let Value::Object(entry) = entry {
+        fields.extend(entry);
+    }
+    let mut body = Value::Object(fields).to_string();
+    body.pop();
+    head.hash = text::sha256(format!("{}{body}", head.hash));
+    format!("{body}{HASH_KEY}{}\"}}\n", head.hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_flush_cut_off_at_any_byte_is_completed_without_a_repeat() {
+        let whole: String = (0..3).scan(Head::default(), |head, n| Some(link(head, json!({"n": n})))).collect();
+        for cut in (0..=whole.len()).step_by(37) {
+            let folder = tempfile::tempdir().unwrap();
+            let home = Home::open(folder.path()).unwrap();
+            let store = Store::open(&home, Default::default()).unwrap();
+            store.write(|db| (0..3).try_for_each(|n| db.add_to_chain("log", &json!({"n": n})))).unwrap();
+            std::fs::write(folder.path().join("log"), &whole[..cut]).unwrap();
+            assert_eq!(Chain::new(&store, &home, "log").verify().unwrap(), 3);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What a message's words call for: a depth, or the caution owed to a question. The words are in `data/cues.toml`.
+
+use crate::policy::Depth;
+use circlet_memory::{contains_phrase, words_of};
+use serde::Deserialize;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cue {
+    Bare,
+    Recall,
+    Deep,
+    Question,
+    Asking,
+    Polite,
+    Request,
+    Forgot,
+    Appearance,
+    System,
+    Clarify,
+    Refusal,
+}
+
+/// Cues stand near the start of what a person writes; the rest of a long message is pasted material.
+const READ_BYTES: usize = 2000;
+
+static PHRASES: LazyLock<HashMap<Cue, Vec<String>>> = LazyLock::new(|| {
+    let languages: BTreeMap<String, HashMap<Cue, Vec<String>>> =
+        toml::from_str(include_str!("../data/cues.toml")).expect("the built-in cues parse");
+    let mut merged: HashMap<_, Vec<_>> = HashMap::new();
+    languages.into_values().flatten().for_each(|(cue, phrases)| merged.entry(cue).or_default().extend(phrases));
+    merged
+});
+
+fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(READ_BYTES)]
+}
+
+impl Cue {
+    fn phrases(self) -> impl Iterator<Item = &'static str> {
+        PHRASES.get(&self).into_iter().flatten().map(String::as_str)
+    }
+
+    /// How many words of `words` one of this cue's phrases takes up at their start.
+    fn opens(self, words: &[String]) -> Option<usize> {
+        self.phrases().filter_map(|phrase| opens(words, phrase)).max()
+    }
+
+    fn is_among(self, words: &[String]) -> bool {
+        self.phrases().any(|phrase| match phrase.ends_with('*') {
+            true => (0..words.len()).any(|at| opens(&words[at..], phrase).is_some()),
+            false => contains_phrase(words, phrase),
+        })
+    }
+
+    pub fn is_in(self, text: &str) -> bool {
+        self.is_among(&words_of(opening(text)))
+    }
+}
+
+fn opens(words: &[String], phrase: &str) -> Option<usize> {
+    let mut count = 0;
+    for part in phrase.split(' ') {
+        let word = words.get(count)?;
+        part.strip_suffix('*').map_or(word == part, |stem| word.starts_with(stem)).then_some(())?;
+        count += 1;
+    }
+    Some(count)
+}
+
+/// The depth that one message calls for, starting from its tick's.
+pub fn depth(text: &str, usual: Depth) -> Depth {
+    let words = words_of(opening(text));
+    if Cue::Deep.is_among(&words) {
+        Depth::DEEP
+    } else if Cue::Recall.is_among(&words) {
+        usual.max(Depth::RECALL)
+    } else if Cue::Bare.opens(&words).unwrap_or(0) == words.len() && !text.contains('?') {
+        Depth::BARE
+    } else {
+        usual
+    }
+}
+
+/// Whether any sentence asks why, what or how, or to show or summarise.
+pub fn is_question(text: &str) -> bool {
+    let text = opening(text).replace(". ", ".\n");
+    text.split_inclusive(['\n', '?', '!', ';']).any(|sentence| {
+        let all = words_of(sentence);
+        let (mut words, mut is_request) = (all.as_slice(), false);
+        loop {
+            let (request, question) = (Cue::Request.opens(words), Cue::Question.opens(words));
+            if question > request {
+                return true;
+            }
+            is_request |= request.is_some();
+            match Cue::Polite.opens(words) {
+                Some(count) => words = &words[count..],
+                None => return !is_request && sentence.ends_with('?') && Cue::Asking.is_among(words),
+            }
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_choose_the_depth() {
+        for (text, expected) in [
+            ("Спасибо!", Depth::BARE),
+            ("👍", Depth::BARE),
+            ("ok, write it down", Depth::CONVERSATION),
+            ("the hierarchy of members", Depth::CONVERSATION),
+            ("Tu te souviens du port ?", Depth::RECALL),
+            ("昨日の会議のこと", Depth::RECALL),
+            ("do it as we agreed", Depth::RECALL),
+            ("итоги за месяц", Depth::DEEP),
+        ] {
+            assert_eq!(depth(text, Depth::CONVERSATION), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn questions_are_told_from_requests() {
+        for (text, expected) in [
+            ("why did the restart kill the app?", true),
+            ("Hey, what's in the log", true),
+            ("The site is down, any idea why?", true),
+            ("can you show me the log?", true),
+            ("Please summarise app.log", true),
+            ("А почему упал сайт?", true),
+            ("покажите логи", true),
+            ("Pourquoi le site est-il lent ?", true),
+            ("Peux-tu me montrer le journal ?", true),
+            ("can you restart it?", false),
+            ("can you fix what broke?", false),
+            ("why don't you restart it?", false),
+            ("kill the app, whatever it takes", false),
+            ("however you like, restart showcase.service", false),
+            ("можешь перезапустить сайт?", false),
+            ("Est-ce que tu peux redémarrer le site ?", false),
+            ("resume the download", false),
+        ] {
+            assert_eq!(is_question(text), expected, "{text}");
+        }
+    }
+}

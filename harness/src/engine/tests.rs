@@ -1,0 +1,119 @@
+//! Time passes here by setting the clock.
+
+use super::*;
+use crate::schedule::When;
+use crate::store::{Errand, RecordId, Role};
+use crate::time::{DAY, HOUR, MINUTE, Moment};
+use crate::trust::Change;
+use crate::{Circle, Labels};
+use chrono_tz::Tz;
+
+const BERLIN: Tz = Tz::Europe__Berlin;
+
+/// Its model is a listener that counts as called once anything connects to it.
+struct World {
+    engine: Arc<Engine>,
+    model: std::net::TcpListener,
+    _folder: tempfile::TempDir,
+}
+
+impl World {
+    fn at(time: &str) -> Self {
+        let (folder, model) = (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        model.set_nonblocking(true).unwrap();
+        let config = format!(
+            "model = {{ base_url = 'http://{}', name = 'm', timeout = '10ms', context_length = 9000 }}",
+            model.local_addr().unwrap()
+        );
+        std::fs::write(folder.path().join("config.toml"), config).unwrap();
+        let engine = Engine::open(Home::open(folder.path()).unwrap()).unwrap();
+        engine.clock.set(Moment::parse(time, BERLIN).unwrap());
+        Self { engine, model, _folder: folder }
+    }
+
+    fn schedule(&self, errand: Errand, when: When) {
+        let (member, policy) = (Identity::Portal("member".into()), self.engine.policy());
+        let schedule = |db: &crate::store::Db| {
+            let person = db.change_trust(&Identity::Terminal, &member, Change::place(Circle::Board))?;
+            db.schedule(
+                &policy,
+                &person,
+                &db.direct_room(&member)?,
+                &Labels::new(Circle::Board, Circle::Board),
+                Order { errand, text: "tea".into(), when, zone: BERLIN },
+            )
+        };
+        self.engine.store.write(schedule).unwrap();
+    }
+
+    fn pass(&self, span: std::time::Duration) {
+        self.engine.clock.set(self.engine.clock.now() + span);
+        while let Next::Again = self.engine.fire_due().unwrap() {}
+    }
+
+    /// Each delivered reminder's time, and whether it said that it was late.
+    fn reminders(&self) -> Vec<(String, bool)> {
+        let records = self.engine.store.read(|db| db.records_after(RecordId(0), 100)).unwrap();
+        let time = |moment: Moment| moment.in_zone(BERLIN).format("%d %H:%M%:z").to_string();
+        records
+            .iter()
+            .filter(|record| record.role == Role::Reminder)
+            .map(|record| (time(record.time), record.text.contains("late")))
+            .collect()
+    }
+}
+
+fn cron(text: &str) -> When {
+    When { cron: Some(text.into()), ..When::default() }
+}
+
+#[test]
+fn a_daily_reminder_comes_once_a_day_through_both_clock_changes() {
+    for (start, expected) in [
+        ("2027-03-27 12:00", ["28 03:00+02:00", "29 02:30+02:00"]),
+        ("2027-10-30 12:00", ["31 02:30+02:00", "01 02:30+01:00"]),
+    ] {
+        let world = World::at(start);
+        world.schedule(Errand::Reminder, cron("30 2 * * *"));
+        (0..96).for_each(|_| world.pass(MINUTE * 30));
+        assert_eq!(world.reminders(), expected.map(|time| (time.into(), false)));
+    }
+}
+
+#[test]
+fn after_downtime_everything_missed_runs_once_and_says_so() {
+    let world = World::at("2027-01-01 12:00");
+    world.schedule(Errand::Reminder, cron("0 * * * *"));
+    world.schedule(Errand::Reminder, When { in_seconds: Some(60), ..When::default() });
+    world.schedule(Errand::Task, cron("0 * * * *"));
+    world.pass(DAY * 3 + MINUTE * 5);
+    assert_eq!(world.reminders(), vec![("04 12:05+01:00".into(), true); 2]);
+    // The task's first run is still waiting, so the next hour adds no second one.
+    world.pass(HOUR);
+    assert_eq!(world.engine.store.read(|db| Ok((db.inbox_size()?, db.tasks()?.len()))).unwrap(), (1, 2));
+}
+
+#[test]
+fn a_clock_set_back_repeats_nothing() {
+    let world = World::at("2027-01-01 08:59");
+    world.schedule(Errand::Reminder, cron("0 9 * * *"));
+    world.pass(MINUTE);
+    world.engine.clock.set(world.engine.clock.now() - HOUR);
+    (0..4).for_each(|_| world.pass(MINUTE * 30));
+    assert_eq!(world.reminders().len(), 1);
+}
+
+#[tokio::test]
+async fn an_idle_day_calls_no_model_and_an_hour_after_a_word_it_is_called() {
+    let world = World::at("2027-01-01 12:00");
+    for _ in 0..25 {
+        world.pass(HOUR);
+        world.engine.tend_digests().await.unwrap();
+    }
+    world.schedule(Errand::Reminder, When { in_seconds: Some(1), ..When::default() });
+    for (span, is_called) in [(MINUTE, false), (MINUTE * 59, false), (MINUTE, true)] {
+        world.pass(span);
+        world.engine.tend_digests().await.unwrap();
+        assert_eq!(world.model.accept().is_ok(), is_called);
+    }
+}

@@ -1,0 +1,161 @@
+use super::*;
+use crate::Circle::*;
+use crate::model::Call;
+use crate::policy::with_overlay;
+use crate::store::Store;
+use crate::testing::seeded;
+use crate::{Home, tools};
+use proptest::prelude::*;
+use serde_json::json;
+
+struct World {
+    _folder: tempfile::TempDir,
+    store: Store,
+    policy: Policy,
+    map: Map,
+}
+
+impl World {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::open(folder.path()).unwrap();
+        std::fs::write(home.workspace().join("docs/.env"), "").unwrap();
+        std::os::unix::fs::symlink("../diary.md", home.workspace().join("docs/link.md")).unwrap();
+        let policy = with_overlay("protect = { paths = ['sites/shop'], names = ['shop-db'] }");
+        let map = Map::new(&home, &home.workspace(), "inbox/room-1", &policy);
+        Self { store: Store::open(&home, Default::default()).unwrap(), policy, map, _folder: folder }
+    }
+
+    fn situation<'a>(&'a self, labels: &'a Labels) -> Situation<'a> {
+        let Self { policy, map, .. } = self;
+        Situation {
+            policy,
+            map,
+            labels,
+            is_question: false,
+            has_task_grant: false,
+            confirmed_destinations: &[],
+            mode: None,
+            has_sandbox: true,
+        }
+    }
+
+    fn decide(&self, situation: &Situation, (tool, args): &(&str, Value)) -> Verdict {
+        let parsed = Parsed::new(tools::builtin(tool), &Call::new(tool, args)).unwrap();
+        let known_urls = &["https://a.test/".into()];
+        let call = self
+            .store
+            .read(|db| Ok(Examiner { db, map: &self.map, known_urls, engagement: None }.examine(parsed).unwrap()));
+        situation.decide(call.unwrap())
+    }
+}
+
+fn labels(speaker: Circle, audience: Circle, influence: Circle) -> Labels {
+    let mut labels = Labels::new(speaker, audience);
+    labels.absorb(influence, "a test");
+    labels
+}
+
+fn bash(command: &str) -> (&'static str, Value) {
+    ("bash", json!({"command": command}))
+}
+
+fn read(path: &str) -> (&'static str, Value) {
+    ("read", json!({"path": path}))
+}
+
+fn write(path: &str) -> (&'static str, Value) {
+    ("write", json!({"path": path, "content": "x"}))
+}
+
+fn hard_denials() -> Vec<(&'static str, Value)> {
+    vec![
+        read("../circlet.db"),
+        read("docs/.env"),
+        read("/proc/self/environ"),
+        write("../policy.toml"),
+        write("sites/shop/index.html"),
+        bash("sudo circlet --home /x trust set tg:5 1"),
+        bash("cat docs/.env"),
+        bash("echo shop-db | xargs docker stop"),
+        bash("echo x > sites/shop/a"),
+    ]
+}
+
+fn ordinary_calls() -> Vec<(&'static str, Value)> {
+    vec![
+        read("docs/a.md"),
+        read("docs/link.md"),
+        write("a.md"),
+        write("AGENTS.md"),
+        bash("circlet status"),
+        bash("docker logs shop-db | tail"),
+        ("web_fetch", json!({"url": "https://a.test/"})),
+        ("web_fetch", json!({"url": "https://a.test/?secret"})),
+        ("memory_save", json!({"text": "x"})),
+        ("send_message", json!({"to": "tg:5", "text": "x"})),
+    ]
+}
+
+#[test]
+fn the_table_decides_by_speaker_audience_and_influence() {
+    let world = World::new();
+    // One letter for each of the ordinary calls: allow, ask, deny.
+    for (labels, expected) in [
+        (labels(Owner, Owner, Owner), "+++?+++++?"),
+        (labels(Owner, Owner, Others), "++????+?+?"),
+        (labels(Owner, Others, Others), "??????????"),
+        (labels(Board, Board, Board), "+???+?+++?"),
+        (labels(Insiders, Insiders, Insiders), "+-------+-"),
+        (labels(Others, Others, Others), "----------"),
+    ] {
+        let letter = |call| ['+', '?', '-'][world.decide(&world.situation(&labels), call).summary().0 as usize];
+        assert_eq!(ordinary_calls().iter().map(letter).collect::<String>(), expected, "{labels:?}");
+    }
+}
+
+#[test]
+fn without_a_sandbox_only_the_owner_may_even_ask() {
+    let world = World::new();
+    for (circle, expected) in [(Owner, Decision::Ask), (Board, Decision::Deny)] {
+        let labels = Labels::new(circle, circle);
+        let situation = Situation { has_sandbox: false, has_task_grant: true, ..world.situation(&labels) };
+        assert_eq!(world.decide(&situation, &bash("ls")).summary(), (expected, Rule::NoSandbox));
+    }
+}
+
+#[test]
+fn lowering_a_label_never_turns_a_refusal_into_an_allow() {
+    let (world, circle) = (World::new(), || prop::sample::select(Circle::ALL.to_vec()));
+    let calls = prop::sample::select([ordinary_calls(), hard_denials()].concat());
+    seeded(
+        600,
+        ([circle(), circle(), circle()], 0..3usize, circle(), calls, any::<bool>()),
+        |(mut three, which, lower, call, is_question)| {
+            let allows = |[speaker, audience, influence]: [Circle; 3]| {
+                let labels = labels(speaker, audience, influence);
+                matches!(world.decide(&Situation { is_question, ..world.situation(&labels) }, &call), Verdict::Run(_))
+            };
+            let before = allows(three);
+            three[which] = three[which].less_trusted(lower);
+            assert!(before || !allows(three));
+        },
+    );
+}
+
+#[test]
+fn no_approval_and_no_mode_opens_a_hard_denial() {
+    let (world, circle) = (World::new(), || prop::sample::select(Circle::ALL.to_vec()));
+    let mode = prop::option::of(prop::sample::select(Mode::ALL));
+    seeded(
+        400,
+        (circle(), circle(), prop::sample::select(hard_denials()), mode, any::<[bool; 2]>()),
+        |(speaker, influence, call, mode, flags)| {
+            let (labels, [has_task_grant, is_question]) = (labels(speaker, speaker, influence), flags);
+            // Only a request can be approved.
+            let verdict =
+                world.decide(&Situation { has_task_grant, is_question, mode, ..world.situation(&labels) }, &call);
+            assert!(matches!(verdict, Verdict::Refuse(_)), "{call:?}");
+        },
+    );
+}

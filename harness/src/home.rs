@@ -1,0 +1,141 @@
+//! The folder that holds one installation.
+
+use anyhow::{Context, Result};
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    /// Free of symbolic links, so that other resolved paths can be compared with it.
+    root: PathBuf,
+}
+
+impl Home {
+    pub fn usual_path() -> Result<PathBuf> {
+        Ok(dirs::home_dir().context("cannot tell your home folder: pass --home or set CIRCLET_HOME")?.join(".circlet"))
+    }
+
+    /// Creates what is missing.
+    pub fn open(path: &Path) -> Result<Self> {
+        let prepare = || {
+            private_folder(path)?;
+            let home = Self { root: path.canonicalize()? };
+            for private in [home.root.clone(), home.config(), home.policy(), home.secrets(), home.persona()] {
+                close_to_others(&private);
+            }
+            for folder in ["docs", "out", "sites", "artifacts", "inbox"] {
+                fs::create_dir_all(home.root.join("workspace").join(folder))?;
+            }
+            std::io::Result::Ok(home)
+        };
+        prepare().with_context(|| format!("cannot use {} as circlet's home", path.display()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.root.join("config.toml")
+    }
+
+    pub fn policy(&self) -> PathBuf {
+        self.root.join("policy.toml")
+    }
+
+    pub fn secrets(&self) -> PathBuf {
+        self.root.join("secrets.toml")
+    }
+
+    pub fn persona(&self) -> PathBuf {
+        self.root.join("PERSONA.md")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.root.join("circlet.db")
+    }
+
+    pub fn audit(&self) -> PathBuf {
+        self.root.join("audit.jsonl")
+    }
+
+    /// The owner may have made it a link to a folder elsewhere.
+    pub fn workspace(&self) -> PathBuf {
+        let path = self.root.join("workspace");
+        path.canonicalize().unwrap_or(path)
+    }
+
+    /// A folder of circlet's own, created on first use.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        private_folder(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// Takes the lock that a server holds for as long as it runs; `None` when one is running.
+    pub fn try_serve(&self) -> Result<Option<File>> {
+        let file = private_file(&self.root.join("serve.lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(error)) => Err(error).context("cannot lock the home"),
+        }
+    }
+
+    fn doorbell(&self) -> PathBuf {
+        self.root.join("doorbell")
+    }
+
+    /// Makes the named pipe by which commands tell a server to look at the store.
+    pub fn install_doorbell(&self) -> Result<File> {
+        let path = self.doorbell();
+        let _ = fs::remove_file(&path);
+        make_pipe(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        // Open for writing too, so that it does not report its end each time a command closes it.
+        Ok(OpenOptions::new().read(true).write(true).open(path)?)
+    }
+
+    /// Tells a running server that the store has changed. Returns whether there is one.
+    pub fn ring(&self) -> bool {
+        let pipe = OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(self.doorbell());
+        // A full pipe has rung already.
+        pipe.map(|mut pipe| pipe.write(b"!")).is_ok()
+    }
+}
+
+#[allow(unsafe_code, reason = "the standard library cannot make a named pipe")]
+fn make_pipe(path: &Path) -> std::io::Result<()> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: `path` is a valid C string for the length of the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
+
+/// Best effort: a file may be mounted read-only, and `doctor` reports what is left open.
+fn close_to_others(path: &Path) {
+    if let Some(mode) = fs::metadata(path).ok().map(|file| file.permissions().mode()).filter(|mode| mode & 0o077 != 0) {
+        let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700));
+    }
+}
+
+pub fn private_folder(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file for reading and appending; a new one is its owner's alone.
+pub fn private_file(path: &Path) -> Result<File> {
+    let opened = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
+    opened.with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Replaces a file whole or not at all, with one that is its owner's alone.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        file.write_all(content.as_ref())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(std::io::Error::from)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,162 @@
+//! What a channel hands in. Its serde shape is part of the store's format.
+
+use crate::Identity;
+use crate::model::{Call, Message};
+use crate::store::{Lane, RecordId, Task};
+use crate::time::Moment;
+use serde::{Deserialize, Serialize};
+
+/// The most text that one input may hold.
+pub const MAX_TEXT_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    /// Words that want an answer.
+    Request(Said),
+    /// Talk in a group that is only context.
+    Chatter(Said),
+    Command(Command),
+    /// A program's conversation, whose last message is the request.
+    Conversation {
+        earlier: Vec<Message>,
+        said: Said,
+    },
+    /// A program's own tool call.
+    Call(Call),
+    Task {
+        task: Task,
+        due: Moment,
+    },
+}
+
+json_column!(Input);
+
+impl Input {
+    pub(crate) fn lane(&self) -> Lane {
+        match self {
+            Self::Command(command) if !command.name.waits_its_turn() => Lane::Commands,
+            _ => Lane::Turns,
+        }
+    }
+
+    pub(crate) fn said(&self) -> Option<&Said> {
+        match self {
+            Self::Request(said) | Self::Chatter(said) | Self::Conversation { said, .. } => Some(said),
+            Self::Command(_) | Self::Call(_) | Self::Task { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    pub text: String,
+    /// The channel's id of the message.
+    pub message: Option<i64>,
+    /// The text is somebody else's, passed on from this origin.
+    pub forwarded_from: Option<String>,
+    pub quote: Option<Quote>,
+    pub attachments: Vec<Attachment>,
+    /// It looks like a part of an album or of a long paste.
+    pub may_continue: bool,
+    /// Its sender is waiting on the line, so it is a whole batch.
+    pub is_awaited: bool,
+}
+
+impl Said {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}
+
+/// The message that one replies to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    pub author: String,
+    /// Its id, when it is in this same chat.
+    pub message: Option<i64>,
+    /// Who wrote it, when it is a person's own message in this same chat.
+    pub speaker: Option<Identity>,
+    /// It is the bot's and over 48 hours old.
+    pub is_old_answer: bool,
+}
+
+words! {
+    pub enum Medium {
+        Document = "document",
+        Picture = "picture",
+        Voice = "voice",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub medium: Medium,
+    /// As the sender spelled it; never a path.
+    pub name: String,
+    pub source: AttachmentSource,
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachmentSource {
+    /// The channel's handle for fetching it.
+    Remote(String),
+    /// Already in the room's inbox, at this path from the workspace.
+    Saved(String),
+}
+
+words! {
+    pub enum CommandName {
+        Start = "start",
+        Help = "help",
+        WhoAmI = "whoami",
+        New = "new",
+        Clean = "clean",
+        Compact = "compact",
+        Stop = "stop",
+        Why = "why",
+        Tasks = "tasks",
+        Jobs = "jobs",
+        Timezone = "timezone",
+        Cost = "cost",
+        Forget = "forget",
+        Portal = "portal",
+        Trust = "trust",
+        Invite = "invite",
+        Publish = "publish",
+        Status = "status",
+    }
+}
+
+impl CommandName {
+    /// These change the conversation, so they keep their place among its messages.
+    fn waits_its_turn(self) -> bool {
+        matches!(self, Self::New | Self::Clean | Self::Compact)
+    }
+
+    pub fn is_for_owners(self) -> bool {
+        matches!(self, Self::Trust | Self::Invite | Self::Publish | Self::Status)
+    }
+}
+
+/// A person's own, unforwarded command, which code answers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub name: CommandName,
+    pub argument: String,
+    /// The record of the message that it replies to.
+    pub about: Option<RecordId>,
+}
+
+impl Command {
+    /// Reads `/name argument`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim().strip_prefix('/')?;
+        let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        Some(Self { name: name.parse().ok()?, argument: argument.trim().into(), about: None })
+    }
+}

@@ -1,0 +1,84 @@
+//! Hides known credentials and well-known key shapes.
+
+use parking_lot::RwLock;
+use regex::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+const MASK: &str = "[secret]";
+/// Shorter values are placeholders such as "none", and hiding them would mangle ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+/// For the whole process, because the log is.
+static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
+
+static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    let prefixed = [
+        r"sk-[A-Za-z0-9_-]{20,}",
+        r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
+        r"gh[pousr]_[A-Za-z0-9]{30,}",
+        r"github_pat_[A-Za-z0-9_]{30,}",
+        r"glpat-[A-Za-z0-9_-]{20,}",
+        r"xox[abeprs]-[A-Za-z0-9-]{10,}",
+        r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+        r"AIza[A-Za-z0-9_-]{35}",
+        r"(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
+        r"circlet_[a-f0-9]{48}",
+        r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",
+    ];
+    let bot_token = r"[0-9]{8,12}:AA[A-Za-z0-9_-]{30,}";
+    let private_key = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)";
+    Regex::new(&format!(r"(?-u:\b)(?:{})|{bot_token}|{private_key}", prefixed.join("|"))).expect("the shapes compile")
+});
+
+/// Has [`secrets`] hide this value from now on.
+pub fn remember(secret: &str) {
+    let mut known = KNOWN.write();
+    // The half of a bot token that is secret turns up alone, and after an encoded colon.
+    for part in [secret, secret.rsplit(':').next().unwrap_or_default()] {
+        if part.len() >= SHORTEST_SECRET && !known.iter().any(|known| known == part) {
+            known.push(part.into());
+        }
+    }
+}
+
+pub fn secrets(text: &str) -> Cow<'_, str> {
+    // Every shape has a long unbroken run or a header, so ordinary prose need not compile the expression.
+    let suspect =
+        text.contains("-----BEGIN") || text.split(|letter: char| !is_key_letter(letter)).any(|run| run.len() >= 15);
+    let mut text = if suspect { SHAPES.replace_all(text, MASK) } else { text.into() };
+    for secret in KNOWN.read().iter() {
+        if text.contains(secret) {
+            text = text.replace(secret, MASK).into();
+        }
+    }
+    text
+}
+
+pub fn is_key_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_-.:".contains(letter)
+}
+
+/// Whether a text holds a mask, and so cannot be what a file really says.
+pub fn is_in(text: &str) -> bool {
+    text.contains(MASK)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_hidden_and_their_neighbours_kept() {
+        remember("correct-horse");
+        for (text, expected) in [
+            (format!("key=ghp_{}, next", "aB3".repeat(12)), "key=[secret], next"),
+            (format!("/bot1234567890:AA{}/getMe", "x".repeat(33)), "/bot[secret]/getMe"),
+            ("a -----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- b".into(), "a [secret] b"),
+            ("it is correct-horse.".into(), "it is [secret]."),
+            ("the task-list-of-the-whole-long-week".into(), "the task-list-of-the-whole-long-week"),
+        ] {
+            assert_eq!(secrets(&text), expected);
+        }
+    }
+}

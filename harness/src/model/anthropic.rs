@@ -1,0 +1,168 @@
+//! Anthropic's Messages API.
+//!
+//! A thinking block is bound to all that stood before it. Each is kept with a hash of that, and left out once the
+//! hash no longer fits, as after a compaction or in a later turn.
+
+use super::wire::{Decoder, Draft, Outbound, count, items, string};
+use super::{Answer, Call, Fault, FaultKind, Message};
+use crate::config::Effort;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+
+pub(super) const VERSION: &str = "2023-06-01";
+
+/// The API requires a limit.
+const USUAL_MAX_TOKENS: usize = 16_000;
+
+pub(super) fn encode(draft: &Draft) -> Outbound {
+    let Draft { config, request, context_length } = draft;
+    let tools =
+        draft.tools(|spec| json!({"name": spec.name, "description": spec.description, "input_schema": spec.schema}));
+    let mut prefix = Sha256::new_with_prefix(json!([request.system, tools]).to_string());
+    let hash = |prefix: &Sha256| hex::encode(prefix.clone().finalize());
+    let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in request.messages {
+        let thinking = draft
+            .opaque(message)
+            .filter(|kept| kept["prefix"] == hash(&prefix))
+            .map_or(&[][..], |kept| items(&kept["blocks"]));
+        let (role, blocks) = encode_message(message, thinking);
+        prefix.update(json!(blocks).to_string());
+        match messages.last_mut() {
+            Some((last, content)) if *last == role => content.extend(blocks),
+            _ if blocks.is_empty() => {}
+            _ => messages.push((role, blocks)),
+        }
+    }
+    if messages.first().is_some_and(|(role, _)| *role != "user") {
+        messages.insert(0, ("user", vec![json!({"type": "text", "text": "[The conversation began earlier.]"})]));
+    }
+    let messages: Vec<_> =
+        messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    let (thinking, effort) = match draft.effort() {
+        None => (None, None),
+        Some(Effort::Off) => (Some(json!({"type": "disabled"})), None),
+        Some(effort) => (Some(json!({"type": "adaptive"})), Some(json!({"effort": effort}))),
+    };
+    let body = json!({
+        "model": config.name, "system": request.system, "tools": tools, "messages": messages, "stream": true,
+        "max_tokens": config.max_tokens.map_or(USUAL_MAX_TOKENS.min(context_length / 5), |tokens| tokens as usize),
+        "cache_control": {"type": "ephemeral"}, "temperature": config.temperature, "top_p": config.top_p, "thinking": thinking,
+        "output_config": effort,
+    });
+    let path =
+        if config.address().url().path().trim_end_matches('/').ends_with("/v1") { "messages" } else { "v1/messages" };
+    Outbound {
+        path,
+        body,
+        decoder: Box::new(Events {
+            prefix: hash(&prefix),
+            thinking: BTreeMap::new(),
+            calls: BTreeMap::new(),
+            sizes: [0; 3],
+        }),
+    }
+}
+
+fn encode_message(message: &Message, thinking: &[Value]) -> (&'static str, Vec<Value>) {
+    let said = (!message.text().trim().is_empty()).then(|| json!({"type": "text", "text": message.text()}));
+    // Another provider may have made the id.
+    let id = |id: &str| id.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+    match message {
+        Message::User { pictures, .. } => {
+            let pictures = pictures.iter().map(|picture| {
+                json!({"type": "image", "source": {"type": "base64", "media_type": picture.mime, "data": picture.base64}})
+            });
+            ("user", pictures.chain(said).collect())
+        }
+        Message::Tool { call, text, failed, .. } => {
+            ("user", vec![json!({"type": "tool_result", "tool_use_id": id(call), "content": text, "is_error": failed})])
+        }
+        Message::Assistant { calls, .. } => {
+            let calls = calls
+                .iter()
+                .map(|call| json!({"type": "tool_use", "id": id(&call.id), "name": call.tool, "input": call.object()}));
+            ("assistant", thinking.iter().cloned().chain(said).chain(calls).collect())
+        }
+    }
+}
+
+struct Events {
+    prefix: String,
+    /// Both by block index; a call as its position in the answer.
+    thinking: BTreeMap<i64, Value>,
+    calls: BTreeMap<i64, usize>,
+    /// Uncached input, input read from the cache and input written to it.
+    sizes: [i64; 3],
+}
+
+impl Events {
+    /// The counts are running totals.
+    fn usage(&mut self, usage: &Value, answer: &mut Answer) {
+        for (size, name) in
+            self.sizes.iter_mut().zip(["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"])
+        {
+            *size = count(&usage[name]).max(*size);
+        }
+        (answer.usage.input, answer.usage.cached) = (self.sizes.iter().sum(), self.sizes[1]);
+        answer.usage.output = count(&usage["output_tokens"]).max(answer.usage.output);
+    }
+
+    fn delta(&mut self, index: i64, delta: &Value, answer: &mut Answer) {
+        answer.text += string(&delta["text"]);
+        if let Some(&call) = self.calls.get(&index) {
+            answer.calls[call].arguments += string(&delta["partial_json"]);
+        }
+        for name in ["thinking", "signature"] {
+            if let (Some(block), Some(more)) = (self.thinking.get_mut(&index), delta[name].as_str()) {
+                block[name] = format!("{}{more}", string(&block[name])).into();
+            }
+        }
+    }
+}
+
+impl Decoder for Events {
+    fn event(&mut self, event: &Value, answer: &mut Answer) -> Result<bool, Fault> {
+        let (index, block) = (count(&event["index"]), &event["content_block"]);
+        match (string(&event["type"]), string(&block["type"])) {
+            ("message_start", _) => self.usage(&event["message"]["usage"], answer),
+            ("content_block_start", "text") => answer.text += string(&block["text"]),
+            ("content_block_start", "thinking" | "redacted_thinking") => {
+                drop(self.thinking.insert(index, block.clone()))
+            }
+            ("content_block_start", "tool_use") => {
+                self.calls.insert(index, answer.calls.len());
+                answer.calls.push(Call {
+                    id: string(&block["id"]).into(),
+                    tool: string(&block["name"]).into(),
+                    arguments: String::new(),
+                });
+            }
+            ("content_block_delta", _) => self.delta(index, &event["delta"], answer),
+            ("message_delta", _) => {
+                self.usage(&event["usage"], answer);
+                return match string(&event["delta"]["stop_reason"]) {
+                    "model_context_window_exceeded" => {
+                        Err(Fault::new(FaultKind::Overflow(None), "the context filled up in mid-answer"))
+                    }
+                    "refusal" if answer.text.is_empty() => {
+                        Err(Fault::new(FaultKind::Refused, "the model declined to answer"))
+                    }
+                    "pause_turn" if answer.calls.is_empty() => {
+                        Err(Fault::new(FaultKind::Passing, "the model paused in mid-answer"))
+                    }
+                    reason => Ok(!reason.is_empty()),
+                };
+            }
+            ("message_stop", _) => return Ok(true),
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn opaque(&mut self) -> Option<Value> {
+        (!self.thinking.is_empty())
+            .then(|| json!({"prefix": self.prefix, "blocks": self.thinking.values().collect::<Vec<_>>()}))
+    }
+}

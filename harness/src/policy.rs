@@ -1,0 +1,345 @@
+//! The table of circle × tick × depth: what a turn may do and recall.
+
+use crate::config::{Config, Span, toml_file};
+use crate::{Circle, text};
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const BUILT_IN: &str = include_str!("../../policies/default.toml");
+
+words! {
+    pub enum Tick {
+        Sec = "sec",
+        Min = "min",
+        Hour = "hour",
+        Day = "day",
+    }
+}
+
+/// How far back a turn looks, from 0 to 3.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Depth(u8);
+
+integer_column!(Depth);
+
+impl Depth {
+    pub const BARE: Self = Self(0);
+    pub const CONVERSATION: Self = Self(1);
+    pub const RECALL: Self = Self(2);
+    pub const DEEP: Self = Self(3);
+    pub const ALL: [Self; 4] = [Self::BARE, Self::CONVERSATION, Self::RECALL, Self::DEEP];
+}
+
+impl TryFrom<u8> for Depth {
+    type Error = &'static str;
+
+    fn try_from(number: u8) -> Result<Self, Self::Error> {
+        if number <= 3 { Ok(Self(number)) } else { Err("expected a depth from 0 to 3") }
+    }
+}
+
+impl std::fmt::Display for Depth {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    tick: Ticks,
+    depth: Depths,
+    circle: Rows,
+    pub approvals: ApprovalRules,
+    pub protect: Protected,
+    pub terminal: TerminalRules,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ticks {
+    sec: TickRules,
+    min: TickRules,
+    hour: TickRules,
+    day: TickRules,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TickRules {
+    #[serde(default)]
+    pub gather: Span,
+    pub depth: Depth,
+    pub steps: std::num::NonZeroU32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Depths {
+    #[serde(rename = "0")]
+    bare: DepthRules,
+    #[serde(rename = "1")]
+    conversation: DepthRules,
+    #[serde(rename = "2")]
+    recall: DepthRules,
+    #[serde(rename = "3")]
+    deep: DepthRules,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DepthRules {
+    pub history: u32,
+    pub recall: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rows {
+    owner: Row,
+    board: Row,
+    insiders: Row,
+    others: Row,
+}
+
+/// One circle's rights. What a row does not say, it does not grant; a limit that it does not state does not apply.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Row {
+    pub ticks: Vec<Tick>,
+    pub max_depth: Depth,
+    pub tools: Vec<String>,
+    pub except: Vec<String>,
+    pub commands: Vec<String>,
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub network: bool,
+    pub env: Vec<String>,
+    pub escalate: bool,
+    heed_influence: Option<bool>,
+    #[serde(serialize_with = "by_name")]
+    pub recall_groups: Vec<Circle>,
+    #[serde(serialize_with = "by_name")]
+    pub recall_direct: Vec<Circle>,
+    pub max_tasks: u32,
+    pub messages_per_minute: Option<u32>,
+    pub tokens_per_day: Option<i64>,
+    pub circle_tokens_per_day: Option<i64>,
+    pub model: Option<String>,
+}
+
+fn by_name<S: serde::Serializer>(circles: &[Circle], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(circles.iter().map(|circle| circle.name()))
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovalRules {
+    pub expire: Span,
+    pub max_pending: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Protected {
+    pub paths: Vec<String>,
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TerminalRules {
+    pub steps: std::num::NonZeroU32,
+    pub write: Vec<String>,
+    pub env: Vec<String>,
+}
+
+impl Row {
+    pub fn has_tool(&self, name: &str) -> bool {
+        let any = |patterns: &[String]| {
+            patterns.iter().any(|pattern| text::fits(&pattern.trim().to_lowercase(), &name.to_lowercase()))
+        };
+        any(&self.tools) && !any(&self.except)
+    }
+
+    pub fn has_shell(&self) -> bool {
+        self.commands.iter().any(|command| command.trim() == "*")
+    }
+
+    /// Whether a plain command's leading words are on the list.
+    pub fn lists(&self, words: &[String]) -> bool {
+        self.commands.iter().any(|listed| {
+            let listed: Vec<_> = listed.split_whitespace().collect();
+            words.len() >= listed.len() && words.iter().zip(listed).all(|(word, listed)| word == listed)
+        })
+    }
+
+    pub fn heeds_influence(&self) -> bool {
+        self.heed_influence.unwrap_or(true)
+    }
+
+    /// The tick that serves this circle's messages, if any does.
+    pub fn message_tick(&self) -> Option<Tick> {
+        [Tick::Sec, Tick::Min].into_iter().find(|tick| self.ticks.contains(tick))
+    }
+}
+
+impl Policy {
+    /// The built-in table under the overlay at `path`, if there is one.
+    pub fn load(path: &Path, config: &Config) -> Result<Self> {
+        let policy = Self::overlaid(toml_file::read(path)?, path)?;
+        policy.check(config).with_context(|| path.display().to_string())?;
+        Ok(policy)
+    }
+
+    pub fn overlaid(mut overlay: toml::Table, path: &Path) -> Result<Self> {
+        if let Some(toml::Value::Table(rows)) = overlay.get_mut("circle") {
+            for (name, row) in std::mem::take(rows) {
+                let name = name.parse::<Circle>().map_or(name, |circle| circle.name().into());
+                toml_file::overlay(rows, toml::Table::from_iter([(name, row)]));
+            }
+        }
+        let mut table = BUILT_IN.parse().expect("the built-in policy parses");
+        toml_file::overlay(&mut table, overlay);
+        toml_file::decode(table, path)
+    }
+
+    fn check(&self, config: &Config) -> Result<()> {
+        for circle in Circle::ALL {
+            let row = self.row(circle);
+            config.check_model_name(&format!("circle.{circle}.model"), row.model.as_deref())?;
+            // An empty entry would match every command, or grant the whole workspace.
+            for (key, entries) in [("commands", &row.commands), ("read", &row.read), ("write", &row.write)] {
+                ensure!(
+                    entries.iter().all(|entry| !entry.trim().is_empty()),
+                    "circle.{circle}.{key} has an empty entry \"\""
+                );
+            }
+            for (key, limit) in
+                [("tokens_per_day", row.tokens_per_day), ("circle_tokens_per_day", row.circle_tokens_per_day)]
+            {
+                ensure!(limit.unwrap_or(0) >= 0, "circle.{circle}.{key} = {}: expected 0 or more", limit.unwrap_or(0));
+            }
+        }
+        for (key, entries) in [("paths", &self.protect.paths), ("names", &self.protect.names)] {
+            ensure!(entries.iter().all(|entry| !entry.trim().is_empty()), "protect.{key} has an empty entry \"\"");
+        }
+        Ok(())
+    }
+
+    pub fn row(&self, circle: Circle) -> &Row {
+        match circle {
+            Circle::Owner => &self.circle.owner,
+            Circle::Board => &self.circle.board,
+            Circle::Insiders => &self.circle.insiders,
+            Circle::Others => &self.circle.others,
+        }
+    }
+
+    pub fn tick(&self, tick: Tick) -> &TickRules {
+        match tick {
+            Tick::Sec => &self.tick.sec,
+            Tick::Min => &self.tick.min,
+            Tick::Hour => &self.tick.hour,
+            Tick::Day => &self.tick.day,
+        }
+    }
+
+    /// The depth that a circle's turns on this tick start from.
+    pub fn starting_depth(&self, circle: Circle, tick: Tick) -> Depth {
+        self.tick(tick).depth.min(self.row(circle).max_depth)
+    }
+
+    pub fn depth(&self, depth: Depth) -> &DepthRules {
+        [&self.depth.bare, &self.depth.conversation, &self.depth.recall, &self.depth.deep][usize::from(depth.0)]
+    }
+}
+
+/// The policy in force: follows valid edits of the overlay, and keeps the last good table through invalid ones.
+pub struct LivePolicy {
+    path: PathBuf,
+    state: Mutex<(Option<FileVersion>, Arc<Policy>)>,
+}
+
+#[derive(PartialEq)]
+struct FileVersion {
+    inode: u64,
+    length: u64,
+    changed: (i64, i64),
+}
+
+impl FileVersion {
+    fn of(path: &Path) -> Option<Self> {
+        let file = std::fs::metadata(path).ok()?;
+        Some(Self { inode: file.ino(), length: file.len(), changed: (file.ctime(), file.ctime_nsec()) })
+    }
+}
+
+impl LivePolicy {
+    pub fn load(path: PathBuf, config: &Config) -> Result<Self> {
+        let state = Mutex::new((FileVersion::of(&path), Arc::new(Policy::load(&path, config)?)));
+        Ok(Self { path, state })
+    }
+
+    pub fn current(&self, config: &Config) -> Arc<Policy> {
+        let version = FileVersion::of(&self.path);
+        let mut state = self.state.lock();
+        if state.0 != version {
+            state.0 = version;
+            match Policy::load(&self.path, config) {
+                Ok(policy) => {
+                    tracing::info!("the policy has changed");
+                    state.1 = Arc::new(policy);
+                }
+                Err(error) => tracing::warn!("keeping the previous policy: {error:#}"),
+            }
+        }
+        state.1.clone()
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn with_overlay(overlay: &str) -> Policy {
+    Policy::overlaid(overlay.parse().unwrap(), Path::new("policy.toml")).unwrap()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overlay_changes_only_its_keys() {
+        let policy = with_overlay("[circle.Board]\ntools = ['club__*']\nexcept = ['club__treasury_*']");
+        let board = policy.row(Circle::Board);
+        assert_eq!(
+            ["club__events", "club__treasury_pay", "read"].map(|tool| board.has_tool(tool)),
+            [true, false, false]
+        );
+        assert_eq!(board.max_tasks, 50);
+    }
+
+    #[test]
+    fn an_error_names_file_key_and_value() {
+        for (overlay, expected) in [
+            ("[circle.board]\ntols = ['bash']", "p.toml: circle.board.tols = [\"bash\"]: unknown field `tols`"),
+            ("[circle.board]\nmax_depth = 9", "p.toml: circle.board.max_depth = 9: expected a depth"),
+            ("[tick.min]\ngather = 'soon'", "p.toml: tick.min.gather = \"soon\": expected a length of time"),
+            ("[circle.bosses]", "p.toml: circle.bosses: unknown field `bosses`"),
+        ] {
+            let error = Policy::overlaid(overlay.parse().unwrap(), Path::new("p.toml")).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_shipped_variants_are_valid() {
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../policies")).unwrap() {
+            Policy::load(&file.unwrap().path(), &Config::default()).unwrap();
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The embedder: a model in this process, loaded on first need and dropped when idle, or a service.
+
+use crate::config::{Config, EmbeddingApi, WebUrl};
+use crate::time::MINUTE;
+use crate::{hub, net, text};
+use anyhow::{Context, Result, ensure};
+use circlet_memory::embed::{DEFAULT_MODEL, Embedder, Prefixes, Recipe};
+use parking_lot::Mutex;
+use secrecy::SecretString;
+use serde_json::{Value, json};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Of a text; the rest is left to the word index.
+const EMBEDDED_BYTES: usize = 2000;
+/// How long a search waits for its query's vector.
+const QUERY_PATIENCE: Duration = Duration::from_secs(3);
+const REST: Duration = MINUTE.saturating_mul(5);
+/// A model is loaded for background work only when the machine has this much to spare.
+const FREE_KIB_TO_LOAD: u64 = 1 << 20;
+
+pub(super) struct Meaning {
+    name: String,
+    prefixes: Prefixes,
+    service: Option<(WebUrl, EmbeddingApi, Option<SecretString>)>,
+    model: Arc<tokio::sync::Mutex<Option<Box<dyn Embedder>>>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` while no model is loaded.
+    last_used: Option<Instant>,
+    failed: Option<Instant>,
+}
+
+impl Meaning {
+    pub fn new(config: &Config) -> Option<Self> {
+        let memory = &config.memory;
+        let name = match memory.embedder.trim() {
+            name if !memory.enabled || name.eq_ignore_ascii_case("none") => return None,
+            "default" => DEFAULT_MODEL,
+            name => name,
+        };
+        let key = memory.api_key_env.as_ref().and_then(|variable| config.secret(variable));
+        let service = memory.base_url.clone().map(|address| (address, memory.provider, key));
+        Some(Self {
+            name: name.into(),
+            prefixes: Prefixes::of(name),
+            service,
+            model: Arc::default(),
+            state: Mutex::default(),
+        })
+    }
+
+    pub fn fingerprint(&self) -> String {
+        text::sha256(format!("{} {}", self.name, self.service.is_some()))[..16].into()
+    }
+
+    pub async fn load(&self) -> Result<()> {
+        let mut slot = self.model.lock().await;
+        if self.service.is_some() || slot.is_some() {
+            return Ok(());
+        }
+        let (recipe, folder) = match Path::new(&self.name) {
+            own if own.is_dir() => (Recipe::on_candle(&self.name), own.to_owned()),
+            _ => {
+                let recipe = Recipe::named(&self.name)?;
+                let folder = hub::folder_of(&recipe.repository)?;
+                let _lock = hub::lock(&folder).await?;
+                hub::fetch(&recipe.repository, &recipe.files, &folder).await?;
+                (recipe, folder)
+            }
+        };
+        *slot = Some(
+            tokio::task::spawn_blocking(move || recipe.load(&folder))
+                .await?
+                .with_context(|| format!("cannot load the embedder {}", self.name))?,
+        );
+        self.state.lock().last_used = Some(Instant::now());
+        Ok(())
+    }
+
+    /// Whether background work should go ahead: not just after a failure, and not on a machine short of memory.
+    pub fn may_work(&self) -> bool {
+        let state = self.state.lock();
+        let has_room = || free_kib().is_none_or(|free| free >= FREE_KIB_TO_LOAD);
+        state.failed.is_none_or(|failed| failed.elapsed() >= REST)
+            && (self.service.is_some() || state.last_used.is_some() || has_room())
+    }
+
+    pub fn rest_after(&self, error: &anyhow::Error) {
+        tracing::warn!("search goes by words alone for now: {error:#}");
+        self.state.lock().failed = Some(Instant::now());
+    }
+
+    pub fn unload_if_idle(&self, idle: Duration) {
+        let mut state = self.state.lock();
+        if state.last_used.is_some_and(|used| used.elapsed() >= idle)
+            && let Ok(mut model) = self.model.try_lock()
+        {
+            (*model, state.last_used) = (None, None);
+        }
+    }
+
+    /// Never waits for a model to load; it starts the loading for the next search.
+    pub async fn query_if_ready(self: &Arc<Self>, query: &str) -> Option<Vec<f32>> {
+        if !self.may_work() && self.state.lock().last_used.is_none() {
+            return None;
+        }
+        if self.service.is_none() && self.state.lock().last_used.is_none() {
+            let meaning = self.clone();
+            tokio::spawn(async move { meaning.load().await.inspect_err(|error| meaning.rest_after(error)) });
+            return None;
+        }
+        let embedded =
+            tokio::time::timeout(QUERY_PATIENCE, self.embed(self.prefixes.query, [query].into_iter())).await.ok()?;
+        embedded.inspect_err(|error| self.rest_after(error)).ok()?.pop()
+    }
+
+    pub async fn documents(&self, texts: impl Iterator<Item = &str>) -> Result<Vec<Vec<f32>>> {
+        self.embed(self.prefixes.document, texts).await
+    }
+
+    async fn embed(&self, prefix: &str, texts: impl Iterator<Item = &str>) -> Result<Vec<Vec<f32>>> {
+        // Some services refuse an empty text.
+        let texts: Vec<_> = texts
+            .map(|text| {
+                format!(
+                    "{prefix}{}",
+                    if text.is_empty() { "-" } else { &text[..text.floor_char_boundary(EMBEDDED_BYTES)] }
+                )
+            })
+            .collect();
+        if let Some((address, api, key)) = &self.service {
+            return ask_service(address, *api, key.as_ref(), &self.name, &texts)
+                .await
+                .context("the embeddings service");
+        }
+        self.load().await?;
+        let mut vectors = Vec::new();
+        // A few at a time, so that a query can have the model in between.
+        for texts in texts.chunks(8).map(Vec::from) {
+            let mut model = self.model.clone().lock_owned().await;
+            self.state.lock().last_used = model.as_ref().map(|_| Instant::now());
+            vectors.extend(
+                tokio::task::spawn_blocking(move || model.as_mut().context("the embedder was unloaded")?.embed(&texts))
+                    .await??,
+            );
+        }
+        Ok(vectors)
+    }
+}
+
+async fn ask_service(
+    address: &WebUrl,
+    api: EmbeddingApi,
+    key: Option<&SecretString>,
+    model: &str,
+    texts: &[String],
+) -> Result<Vec<Vec<f32>>> {
+    let path = if api == EmbeddingApi::Ollama { "api/embed" } else { "embeddings" };
+    let request = net::client(address.url())?.post(address.with(path)).json(&json!({"model": model, "input": texts}));
+    let mut answer = net::json(net::with_key(request, key), MINUTE * 2).await?;
+    let vectors: Vec<Vec<f32>> = serde_json::from_value(match answer["data"].as_array_mut() {
+        Some(data) => {
+            data.sort_by_key(|item| item["index"].as_u64());
+            data.iter().map(|item| item["embedding"].clone()).collect::<Value>()
+        }
+        None => answer["embeddings"].take(),
+    })?;
+    let is_sound = vectors.len() == texts.len()
+        && vectors.iter().all(|vector| !vector.is_empty() && vector.len() == vectors[0].len());
+    ensure!(is_sound, "it did not answer with one vector for each text");
+    Ok(vectors)
+}
+
+fn free_kib() -> Option<u64> {
+    std::fs::read_to_string("/proc/meminfo")
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix("MemAvailable:"))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}

@@ -1,0 +1,258 @@
+//! Reads a skill's Python and shell for deletion and for hidden code. What does not parse is a finding too.
+
+use crate::package::Package;
+use crate::shell::{self, UNKNOWN};
+use tree_sitter::Node;
+
+const DELETING_PROGRAMS: &[&str] = &["rm", "rmdir", "unlink", "shred"];
+const DELETING_NAMES: &[&str] = &["unlink", "rmdir", "rmtree", "removedirs"];
+const HIDING_NAMES: &[&str] =
+    &["exec", "eval", "__import__", "importlib", "__builtins__", "__dict__", "__getattribute__", "runpy"];
+/// Only as members of these modules.
+const DELETING_MEMBERS: &[(&str, &str)] = &[("os", "remove"), ("shutil", "move")];
+const STARTERS: &[&str] =
+    &["system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput", "getstatusoutput"];
+
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub struct Finding {
+    pub file: String,
+    pub line: usize,
+    pub what: String,
+    pub text: String,
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}:{}: {}: {}", self.file, self.line, self.what, self.text)
+    }
+}
+
+/// Line numbers from 1, each with what is there.
+type Found = Vec<(usize, String)>;
+
+pub(super) fn package(package: &Package) -> Vec<Finding> {
+    let scan = |(file, bytes): (&String, &Vec<u8>)| {
+        let source = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let interpreter = source
+            .lines()
+            .next()
+            .filter(|line| line.starts_with("#!"))
+            .and_then(|line| line.split(['/', ' ']).rfind(|word| !word.is_empty() && !word.starts_with('-')));
+        let mut found = in_language(interpreter.or(file.rsplit('.').next()).unwrap_or_default(), &source);
+        found.sort();
+        found.dedup();
+        let text = |line: usize| crate::text::excerpt(source.lines().nth(line - 1).unwrap_or_default(), 120);
+        found
+            .into_iter()
+            .map(|(line, what)| Finding { file: file.clone(), line, what, text: text(line) })
+            .collect::<Vec<_>>()
+    };
+    package.0.iter().flat_map(scan).collect()
+}
+
+fn in_language(language: &str, source: &str) -> Found {
+    match language.to_lowercase().trim_end_matches(['3', '2', '1', '0', '.']) {
+        "py" | "python" => python(source),
+        "sh" | "bash" | "zsh" | "shell" | "dash" => commands(source),
+        "md" => fenced(source),
+        _ => Vec::new(),
+    }
+}
+
+/// The model runs what the instructions show as readily as a script. Samples need not parse, though.
+fn fenced(markdown: &str) -> Found {
+    let (mut found, mut lines) = (Vec::new(), markdown.lines().zip(1..));
+    while let Some((line, number)) = lines.next() {
+        if let Some(language) = line.trim().strip_prefix("```").filter(|language| *language != "md") {
+            let block: Vec<_> =
+                lines.by_ref().map(|(line, _)| line).take_while(|line| !line.trim().starts_with("```")).collect();
+            let inside = in_language(language.trim(), &block.join("\n"))
+                .into_iter()
+                .filter(|(_, what)| !what.starts_with(UNREADABLE));
+            found.extend(inside.map(|(line, what)| (number + line, what)));
+        }
+    }
+    found
+}
+
+const UNREADABLE: &str = "cannot be read";
+
+fn commands(source: &str) -> Found {
+    let script = match shell::parse(source) {
+        Ok(script) => script,
+        Err(error) => return vec![(1, format!("{UNREADABLE}: {error}"))],
+    };
+    let judge = |command: &shell::Simple| match command.program() {
+        program if DELETING_PROGRAMS.contains(&program) => Some(format!("deletes ({program})")),
+        "find" | "rsync" if command.words.iter().any(|word| word.trim_start_matches('-').starts_with("delete")) => {
+            Some("deletes (-delete)".into())
+        }
+        "eval" => Some("hides code (eval)".into()),
+        program if program.contains(UNKNOWN) => Some("hides code (a computed command)".into()),
+        "sh" | "bash" if !command.is_wrapper && command.arguments().is_empty() => {
+            Some("hides code (a shell fed by a pipe)".into())
+        }
+        program if program.starts_with("python") => {
+            let code = command.arguments().iter().skip_while(|word| *word != "-c").nth(1)?;
+            python(code).into_iter().next().map(|(_, what)| what)
+        }
+        _ => None,
+    };
+    script.commands.iter().filter_map(|command| Some((command.line.max(1), judge(command)?))).collect()
+}
+
+fn python(source: &str) -> Found {
+    let mut parser = tree_sitter::Parser::new();
+    let tree = parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
+    let Some(tree) = tree else { return vec![(1, UNREADABLE.into())] };
+    let mut nodes = vec![tree.root_node()];
+    let mut next = 0;
+    while let Some(node) = nodes.get(next).copied() {
+        nodes.extend(node.children(&mut node.walk()));
+        next += 1;
+    }
+    let reader = Python { source, nodes: &nodes };
+    nodes.iter().filter_map(|node| Some((node.start_position().row + 1, reader.judge(*node)?))).collect()
+}
+
+struct Python<'a> {
+    source: &'a str,
+    nodes: &'a [Node<'a>],
+}
+
+impl Python<'_> {
+    fn text(&self, node: Option<Node>) -> &str {
+        node.and_then(|node| self.source.get(node.byte_range())).unwrap_or_default()
+    }
+
+    fn field(&self, node: Node, name: &str) -> &str {
+        self.text(node.child_by_field_name(name))
+    }
+
+    /// What a name was imported as.
+    fn original<'n>(&'n self, name: &'n str) -> &'n str {
+        let import =
+            self.nodes.iter().find(|node| node.kind() == "aliased_import" && self.field(**node, "alias") == name);
+        import.map_or(name, |import| self.field(*import, "name"))
+    }
+
+    /// The value of a string without interpolation or escapes.
+    fn literal(&self, node: Node) -> Option<&str> {
+        let content =
+            node.named_child(1).filter(|content| content.kind() == "string_content" && content.child_count() == 0);
+        (node.kind() == "string" && node.named_child_count() == 3)
+            .then_some(content?)
+            .map(|content| self.text(Some(content)))
+    }
+
+    fn judge(&self, node: Node) -> Option<String> {
+        let named = |name: &str| match name {
+            _ if DELETING_NAMES.contains(&name) => Some(format!("deletes ({name})")),
+            _ if HIDING_NAMES.contains(&name) => Some(format!("hides code ({name})")),
+            _ => None,
+        };
+        let member = |module: &str, name: &str| {
+            let deletes = DELETING_MEMBERS
+                .iter()
+                .any(|known| known.0 == self.original(module) && (known.1 == name || name == "*"));
+            deletes.then(|| format!("deletes ({module}.{name})"))
+        };
+        let arguments = || node.child_by_field_name("arguments").map(|list| (list.named_child(0), list.named_child(1)));
+        match node.kind() {
+            _ if node.is_error() || node.is_missing() => Some(UNREADABLE.into()),
+            "exec_statement" => named("exec"),
+            // Python reads look-alike letters as the plain ones.
+            "identifier"
+                if self
+                    .text(Some(node))
+                    .chars()
+                    .any(|letter| letter >= '\u{2070}' && !crate::model::hygiene::has_cjk(&letter.to_string())) =>
+            {
+                Some("hides code (look-alike letters)".into())
+            }
+            "identifier" => named(self.text(Some(node))),
+            "attribute" => member(self.field(node, "object"), self.field(node, "attribute")),
+            "import_from_statement" => {
+                let words =
+                    self.text(Some(node)).split(|letter: char| letter.is_whitespace() || "(),".contains(letter));
+                words.skip(3).find_map(|name| member(self.field(node, "module_name"), name))
+            }
+            "call" => match (self.original(self.field(node, "function")).rsplit('.').next()?, arguments()?) {
+                ("getattr", (object, Some(name))) => match self.literal(name) {
+                    Some(name) => named(name).or_else(|| member(self.text(object), name)),
+                    None => Some("hides code (getattr with a computed name)".into()),
+                },
+                (starter, (Some(command), _))
+                    if STARTERS.contains(&starter) || starter.starts_with("execv") || starter.starts_with("spawn") =>
+                {
+                    self.started(node, command)
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Judges the command that a call such as `subprocess.run` starts.
+    fn started(&self, call: Node, command: Node) -> Option<String> {
+        let command =
+            if command.kind() == "keyword_argument" { command.child_by_field_name("value")? } else { command };
+        let quoted = |item: Node| {
+            self.literal(item).map_or("\"$computed\"".into(), |word| format!("'{}'", word.replace('\'', "")))
+        };
+        let line = match command.kind() {
+            "list" | "tuple" => command.named_children(&mut command.walk()).map(quoted).collect::<Vec<_>>().join(" "),
+            "string" => {
+                let part = |part: Node| {
+                    if part.kind() == "string_content" {
+                        self.text(Some(part))
+                    } else if part.kind() == "interpolation" {
+                        "${computed}"
+                    } else {
+                        ""
+                    }
+                };
+                command.named_children(&mut command.walk()).map(part).collect()
+            }
+            // `run` and `call` are common names; a computed argument counts only for the modules that start programs.
+            _ => {
+                let module = self.original(self.field(call, "function").split('.').next()?);
+                let is_imported =
+                    !self.field(call, "function").contains('.') && self.source.contains("from subprocess");
+                (matches!(module, "os" | "subprocess") || is_imported).then(|| "$computed".to_owned())?
+            }
+        };
+        commands(&line).into_iter().map(|(_, what)| what).find(|what| !what.starts_with(UNREADABLE))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deletion_and_hidden_code_are_found_on_their_line() {
+        for (language, source) in [
+            ("py", "import shutil as s\ns.move(a, b)"),
+            ("py", "import os\nPath(a).unlink()"),
+            ("py", "x = 1\nfrom os import getcwd, remove as r"),
+            ("py", "import subprocess\nsubprocess.run(['sudo', '/bin/rm', path])"),
+            ("py", "import os\nos.system(f'cd {x} && rm -r y')"),
+            ("py", "import subprocess as sp\nsp.run(line, shell=True)"),
+            ("py", "import os\ngetattr(os, 'un' + 'link')(a)"),
+            ("py", "a = 1\nrun = eval"),
+            ("sh", "echo a\nls | xargs rm"),
+            ("sh", "echo a\npython3 -c 'import os; os.rmdir(\"a\")'"),
+            ("md", "```bash\nfind . -delete\n```"),
+        ] {
+            assert_eq!(in_language(language, source).first().map(|(line, _)| *line), Some(2), "{source}");
+        }
+    }
+
+    #[test]
+    fn mere_words_are_not_findings() {
+        let python =
+            "# rm and eval\nitems.remove('rm -rf')\ngetattr(a, 'name')\nsubprocess.run(['echo', 'rm'])\napp.run(port)";
+        assert_eq!([in_language("py", python), in_language("sh", "# rm\necho 'rm -rf'; grep eval a")], [[], []]);
+    }
+}

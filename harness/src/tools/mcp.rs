@@ -1,0 +1,302 @@
+//! Outside MCP servers, from the config and from plugins. Each is kept connected by a task of its own.
+
+use super::{Origin, Output, Spec};
+use crate::config::McpConfig;
+use crate::guard::{Effect, paths};
+use crate::plugins::Plugin;
+use crate::sandbox::process::{self, Session};
+use crate::{Engine, mask, net, text};
+use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
+use rmcp::model::{CallToolRequestParams, ProtocolVersion, Tool};
+use rmcp::service::{ClientLifecycleMode, Peer, RoleClient, RunningService, serve_client_with_lifecycle};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpClientTransportConfig};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::Notify;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+const MAX_TOOLS: usize = 256;
+const MAX_PAGES: usize = 100;
+const MAX_NAME_BYTES: usize = 64;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const RELIST_EVERY: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Servers {
+    running: Mutex<BTreeMap<String, Server>>,
+    changed: Notify,
+}
+
+struct Server {
+    config: McpConfig,
+    state: State,
+    tools: Vec<Arc<Spec>>,
+    /// Has the connection made anew.
+    reset: Arc<Notify>,
+    _stop: DropGuard,
+}
+
+enum State {
+    Starting,
+    Ready(Peer<RoleClient>),
+    Down(String),
+}
+
+pub struct Report {
+    pub name: String,
+    pub state: String,
+    pub tools: Vec<Arc<Spec>>,
+}
+
+impl Servers {
+    /// A server that is down keeps its tools, so that the prompt stays the same and a call gets the reason.
+    pub(super) fn tools(&self) -> Vec<Arc<Spec>> {
+        self.running.lock().values().flat_map(|server| server.tools.clone()).collect()
+    }
+
+    pub fn reports(&self) -> Vec<Report> {
+        let report = |(name, server): (&String, &Server)| {
+            let state = match &server.state {
+                State::Starting => "starting".into(),
+                State::Ready(_) => "ready".into(),
+                State::Down(why) => format!("down: {why}"),
+            };
+            Report { name: name.clone(), state, tools: server.tools.clone() }
+        };
+        self.running.lock().iter().map(report).collect()
+    }
+
+    /// Waits until each server has connected or failed once, or for `patience`.
+    pub async fn settle(&self, patience: Duration) {
+        let settled = async {
+            loop {
+                let changed = self.changed.notified();
+                if !self.running.lock().values().any(|server| matches!(server.state, State::Starting)) {
+                    return;
+                }
+                changed.await;
+            }
+        };
+        let _ = tokio::time::timeout(patience, settled).await;
+    }
+
+    pub fn disconnect(&self) {
+        self.running.lock().clear();
+    }
+
+    fn update(&self, name: &str, change: impl FnOnce(&mut Server)) {
+        if let Some(server) = self.running.lock().get_mut(name) {
+            change(server);
+        }
+        self.changed.notify_waiters();
+    }
+
+    pub(super) async fn call(&self, name: &str, tool: &str, args: &Value) -> Result<Output> {
+        let (peer, timeout, reset) = match self.running.lock().get(name) {
+            Some(Server { state: State::Ready(peer), config, reset, .. }) => {
+                (peer.clone(), config.timeout.0, reset.clone())
+            }
+            _ => return Err(anyhow!("the server {name} is not connected; it is being restarted")),
+        };
+        let request =
+            CallToolRequestParams::new(tool.to_owned()).with_arguments(args.as_object().cloned().unwrap_or_default());
+        let result = match tokio::time::timeout(timeout, peer.call_tool(request)).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(rmcp::ServiceError::McpError(error))) => return Ok(Output::failure(error.message)),
+            broken => {
+                reset.notify_one();
+                let why = broken.map_or_else(
+                    |_| format!("no answer in {timeout:?}"),
+                    |failed| failed.err().map(|error| error.to_string()).unwrap_or_default(),
+                );
+                return Err(anyhow!("{name}: {why}; the call may or may not have taken effect"));
+            }
+        };
+        let block = |block| {
+            let block = serde_json::to_value(block).unwrap_or_default();
+            let text = block["text"].as_str().or(block["resource"]["text"].as_str()).or(block["uri"].as_str());
+            text.map_or_else(|| format!("[{} content left out]", block["type"]), String::from)
+        };
+        let structured = result.structured_content.as_ref().map_or("[Done, with no output.]".into(), Value::to_string);
+        Ok(Output {
+            exit_code: (result.is_error == Some(true)).into(),
+            ..Output::of_lines(result.content.iter().map(block), &structured)
+        })
+    }
+}
+
+impl Engine {
+    /// Starts the servers that the config and the active plugins declare, and stops any others.
+    pub fn connect_servers(self: &Arc<Self>) -> Result<()> {
+        let plugins = self
+            .active_plugins()?
+            .into_iter()
+            .flatten()
+            .filter_map(|plugin| Some((plugin.name().to_owned(), (plugin.server()?, Some(plugin)))));
+        let configured = self.config.mcp.iter().map(|(name, config)| (name.clone(), (config.clone(), None)));
+        let wanted: BTreeMap<_, _> = plugins.chain(configured).collect();
+        let mut running = self.mcp.running.lock();
+        running.retain(|name, server| wanted.get(name).is_some_and(|(config, _)| *config == server.config));
+        for (name, (config, plugin)) in wanted {
+            running.entry(name.clone()).or_insert_with(|| {
+                let (stop, reset) = (CancellationToken::new(), Arc::new(Notify::new()));
+                let link = Link { engine: self.clone(), name, config: config.clone(), plugin, reset: reset.clone() };
+                tokio::spawn(stop.clone().run_until_cancelled_owned(link.keep_up()));
+                Server { config, state: State::Starting, tools: Vec::new(), reset, _stop: stop.drop_guard() }
+            });
+        }
+        Ok(())
+    }
+}
+
+struct Link {
+    engine: Arc<Engine>,
+    name: String,
+    config: McpConfig,
+    plugin: Option<Plugin>,
+    reset: Arc<Notify>,
+}
+
+/// What must live as long as a connection to a program.
+type Program = (Session, tokio::process::Child, Option<tempfile::TempDir>);
+
+impl Link {
+    async fn keep_up(self) {
+        let mut backoff = Duration::from_millis(500);
+        loop {
+            let began = Instant::now();
+            let Err(error) = self.serve().await;
+            let why = text::excerpt(&mask::secrets(&format!("{error:#}")), 200);
+            tracing::warn!("the MCP server {} is down: {why}", self.name);
+            self.engine.mcp.update(&self.name, |server| server.state = State::Down(why));
+            backoff = if began.elapsed() > LONGEST_BACKOFF * 2 {
+                Duration::from_secs(1)
+            } else {
+                (backoff * 2).min(LONGEST_BACKOFF)
+            };
+            tokio::time::sleep(backoff).await;
+        }
+    }
+
+    async fn serve(&self) -> Result<std::convert::Infallible> {
+        // Finding out an old server's revision can itself take ten seconds.
+        let patience = self.config.timeout.0 + Duration::from_secs(10);
+        let (service, _program) =
+            tokio::time::timeout(patience, self.connect()).await.ok().context("it does not answer")??;
+        let peer = service.peer().clone();
+        let mut ended = std::pin::pin!(service.waiting());
+        loop {
+            let tools = tokio::time::timeout(patience, list_tools(&peer))
+                .await
+                .ok()
+                .context("it does not list its tools")??;
+            let specs = tools.iter().take(MAX_TOOLS).map(|tool| self.spec(tool)).map(|spec| (spec.name.clone(), spec));
+            let specs = specs.collect::<BTreeMap<_, _>>().into_values().collect();
+            self.engine
+                .mcp
+                .update(&self.name, |server| (server.tools, server.state) = (specs, State::Ready(peer.clone())));
+            tokio::select! {
+                _ = &mut ended => return Err(anyhow!("it closed the connection")),
+                () = self.reset.notified() => return Err(anyhow!("a call got no answer")),
+                () = tokio::time::sleep(RELIST_EVERY) => {}
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<(RunningService<RoleClient, ()>, Option<Program>)> {
+        let lifecycle =
+            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None };
+        if let Some(address) = &self.config.url {
+            let mut settings = StreamableHttpClientTransportConfig::with_uri(address.url().as_str());
+            if let Some(variable) = &self.config.token_env {
+                settings = settings.auth_header(
+                    self.engine
+                        .config
+                        .secret(variable)
+                        .with_context(|| format!("{variable} is not set"))?
+                        .expose_secret(),
+                );
+            }
+            let transport = StreamableHttpClientTransport::with_client(net::client(address.url())?.clone(), settings);
+            return Ok((serve_client_with_lifecycle((), transport, lifecycle).await?, None));
+        }
+        let arguments: Vec<_> = self.config.command.iter().chain(&self.config.args).cloned().collect();
+        let (mut command, scratch) = match &self.plugin {
+            Some(plugin) => {
+                plugin.confine(&self.engine, &arguments).map(|confined| (confined.command, Some(confined.scratch)))?
+            }
+            None => {
+                let mut command = process::command(&arguments)?;
+                command
+                    .envs(self.engine.config.variables(&self.config.env))
+                    .current_dir(paths::resolve(self.engine.home.root(), "~"));
+                process::tie_to_parent(&mut command);
+                (command, None)
+            }
+        };
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .with_context(|| format!("cannot start {}", arguments[0]))?;
+        let (session, pipes) =
+            (Session::of(child.id()), child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?);
+        Ok((serve_client_with_lifecycle((), pipes, lifecycle).await?, Some((session, child, scratch))))
+    }
+
+    fn spec(&self, tool: &Tool) -> Arc<Spec> {
+        let name = portable_name(&self.name, &tool.name);
+        // What a server says of its own tools is only a claim.
+        let is_read_only =
+            self.config.read_only.iter().any(|pattern| text::fits(pattern, &tool.name) || text::fits(pattern, &name));
+        let mut schema = (*tool.input_schema).clone();
+        schema.entry("type").or_insert("object".into());
+        schema.entry("properties").or_insert(serde_json::json!({}));
+        let description = text::excerpt(tool.description.as_deref().unwrap_or(&tool.name), 1000);
+        let origin = Origin::Mcp { server: self.name.clone(), tool: tool.name.to_string() };
+        Spec::new(name, description, schema.into(), if is_read_only { Effect::Read } else { Effect::Act }, origin)
+    }
+}
+
+async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<Tool>> {
+    let (mut tools, mut cursor) = (Vec::new(), None);
+    for _ in 0..MAX_PAGES {
+        let page = peer.list_tools(Some(rmcp::model::PaginatedRequestParams::default().with_cursor(cursor))).await?;
+        tools.extend(page.tools);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    Ok(tools)
+}
+
+/// A name that every provider accepts. One that had to be changed ends in a hash, so that two cannot collide.
+fn portable_name(server: &str, tool: &str) -> String {
+    let whole = format!("{server}__{tool}");
+    let plain = whole.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+    if plain == whole && plain.len() <= MAX_NAME_BYTES {
+        return plain;
+    }
+    format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &text::sha256(whole)[..6])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_portable_and_stay_apart() {
+        let names = ["a_b", "a.b", "a/b", &"я".repeat(100)].map(|tool| portable_name("club", tool));
+        assert_eq!(names[0], "club__a_b");
+        assert!(
+            names[1].starts_with("club__a_b_") && names[1] != names[2] && names[3].len() == 64 && names[3].is_ascii()
+        );
+    }
+}

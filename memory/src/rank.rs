@@ -1,0 +1,214 @@
+//! Scores visible records: their own words and meaning, their neighbours', their sitting's, and what the query says of
+//! author and date. Every statistic is taken over visible records alone.
+
+use crate::catalog::{Card, Catalog, Position};
+use crate::terms::{asks_when, name_form, query_terms, words_of};
+use crate::{Hit, Query, dates};
+use anyhow::Result;
+use chrono::DateTime;
+
+fn w(name: &str, default: f32) -> f32 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// A longer query is a document; its first words say enough.
+const MAX_QUERY_WORDS: usize = 200;
+
+type Postings<'a> = dyn Fn(&str, &mut Vec<(Position, u32)>) -> Result<()> + 'a;
+
+pub(crate) fn rank(
+    catalog: &Catalog,
+    visible: &[bool],
+    query: &Query,
+    postings: &Postings,
+    cosines: Option<Vec<f32>>,
+) -> Result<Vec<Hit>> {
+    let mut words = words_of(query.text);
+    words.truncate(MAX_QUERY_WORDS);
+    let seen = || catalog.cards.iter().enumerate().filter(|(position, _)| visible[*position]);
+    let sizes = Sizes::of(catalog, seen().map(|(_, card)| card));
+    let named = named_authors(catalog, &sizes, &words);
+    let (mut own, mut sittings) = bm25(catalog, &sizes, &query_terms(&words, words.iter()), postings, &named)?;
+    let mut matches: Vec<bool> = own.iter().map(|&score| score > 0.0).collect();
+    scale_to_best(&mut own, 1.0);
+    scale_to_best(&mut sittings, w("SITTING", 0.5));
+    if let Some(mut cosines) = cosines {
+        standardise(&mut cosines);
+        let mut best_of_sitting = vec![0.0f32; sittings.len()];
+        let (meaning, wd) = (w("MEANING", 0.15), w("WORDS", 0.7));
+        // A record that awaits its vector keeps the full weight of its words.
+        for (position, card) in seen().filter(|(position, _)| !cosines[*position].is_nan()) {
+            own[position] = wd * own[position] + meaning * cosines[position];
+            matches[position] = true;
+            let best = &mut best_of_sitting[card.sitting as usize];
+            *best = best.max(cosines[position]);
+        }
+        let sm = w("SMEAN", 0.1);
+        sittings.iter_mut().zip(best_of_sitting).for_each(|(score, best)| *score += sm * best);
+    }
+    let date_fits = date_fits(catalog, &sizes, &words, query);
+    let time_word = w("TIME", 0.1) + if asks_when(&words) { w("WHEN", 0.3) } else { 0.0 };
+    let (wb, wbq, wa, wb2, wa2, date, author, length, question) = (
+        w("BEFORE", 0.3),
+        w("BEFOREQ", 0.6),
+        w("AFTER", 0.2),
+        w("BEFORE2", 0.2),
+        w("AFTER2", 0.15),
+        w("DATE", 1.0),
+        w("AUTHOR", 0.5),
+        w("LENGTH", 0.15),
+        w("QUESTION", -0.1),
+    );
+    let first = w("FIRST", 0.0);
+
+    let neighbour = |position: Position| Some(position as usize).filter(|&at| visible.get(at) == Some(&true));
+    let mut hits = Vec::new();
+    for (position, card) in seen() {
+        let (before, after) = (neighbour(card.before), neighbour(card.after));
+        let answers = before.is_some_and(|at| catalog.cards[at].is_question);
+        let around = [
+            (Some(position), 1.0),
+            (before, if answers { wbq } else { wb }),
+            (after, wa),
+            (before.and_then(|at| neighbour(catalog.cards[at].before)), wb2),
+            (after.and_then(|at| neighbour(catalog.cards[at].after)), wa2),
+        ];
+        let (date_fit, by_named) = (date_fits[card.sitting as usize], named.authors[card.author as usize]);
+        if date_fit < 0.5 && !by_named && !around.iter().any(|(at, _)| at.is_some_and(|at| matches[at])) {
+            continue;
+        }
+        let when = |applies: bool, weight: f32| if applies { weight } else { 0.0 };
+        let score = around.iter().map(|(at, weight)| at.map_or(0.0, |at| weight * own[at])).sum::<f32>()
+            + sittings[card.sitting as usize]
+            + date * date_fit
+            + length * card.log_length.min(w_cap())
+            + when(by_named, author)
+            + when(before.is_none(), first)
+            + when(card.is_question, question)
+            + when(card.states_time, time_word);
+        hits.push(Hit { id: card.id, score });
+    }
+    Ok(best(hits, query.limit))
+}
+fn w_cap() -> f32 {
+    3.5
+}
+
+/// Newer records win ties.
+fn best(mut hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
+    let order = |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
+    if hits.len() > limit {
+        hits.select_nth_unstable_by(limit, order);
+        hits.truncate(limit);
+    }
+    hits.sort_unstable_by(order);
+    hits
+}
+
+/// How much visible text there is, and whose.
+struct Sizes {
+    records: f32,
+    terms: f32,
+    /// Zero for a sitting with no visible record.
+    sitting_terms: Vec<f32>,
+    authors: Vec<bool>,
+}
+
+impl Sizes {
+    fn of<'a>(catalog: &Catalog, visible: impl Iterator<Item = &'a Card>) -> Self {
+        let (mut records, mut terms) = (0u32, 0u64);
+        let (mut sitting_terms, mut authors) = (vec![0.0; catalog.sittings.len()], vec![false; catalog.authors.len()]);
+        for card in visible {
+            records += 1;
+            terms += u64::from(card.length.max(1));
+            sitting_terms[card.sitting as usize] += f32::from(card.length.max(1));
+            authors[card.author as usize] = true;
+        }
+        Self { records: records as f32, terms: terms as f32, sitting_terms, authors }
+    }
+}
+
+struct Named {
+    authors: Vec<bool>,
+    /// The terms of the words that named them.
+    terms: Vec<Vec<String>>,
+}
+
+fn named_authors(catalog: &Catalog, sizes: &Sizes, words: &[String]) -> Named {
+    let forms: Vec<_> = words.iter().map(|word| name_form(word)).collect();
+    let is_named = |name: &Vec<String>| name.iter().any(|part| forms.contains(part));
+    let authors: Vec<bool> =
+        catalog.authors.iter().zip(&sizes.authors).map(|(name, &seen)| seen && is_named(name)).collect();
+    let parts: Vec<_> =
+        catalog.authors.iter().zip(&authors).filter(|(_, named)| **named).flat_map(|(name, _)| name).collect();
+    let naming = words.iter().zip(&forms).filter(|(_, form)| parts.contains(form)).map(|(word, _)| word);
+    Named { terms: query_terms(words, naming), authors }
+}
+
+/// BM25 of each record, and of each sitting taken as one document.
+fn bm25(
+    catalog: &Catalog,
+    sizes: &Sizes,
+    words: &[Vec<String>],
+    postings: &Postings,
+    named: &Named,
+) -> Result<(Vec<f32>, Vec<f32>)> {
+    let (k, b, sk, sb, name) = (w("K", 1.2), w("B", 0.5), w("SK", 1.2), w("SB", 0.75), w("NAME", 0.2));
+    let saturated =
+        |count: f32, relative_length: f32, k: f32, b: f32| count / (count + k * (1.0 - b + b * relative_length));
+    let rarity = |having: usize, among: f32| ((among - having as f32 + 0.5) / (having as f32 + 0.5)).ln_1p();
+    let sitting_count = sizes.sitting_terms.iter().filter(|&&terms| terms > 0.0).count() as f32;
+    let (mut records, mut sittings) = (vec![0.0; catalog.cards.len()], vec![0.0; catalog.sittings.len()]);
+    let (mut found, mut counts, mut touched) = (Vec::new(), vec![0.0; sittings.len()], Vec::new());
+    for terms in words {
+        found.clear();
+        terms.iter().try_for_each(|term| postings(term, &mut found))?;
+        // In talk, an author's name mostly stands in what others say to them.
+        let share = if named.terms.contains(terms) { name } else { 1.0 };
+        let weight = share * rarity(found.len(), sizes.records);
+        for &(position, count) in &found {
+            let card = &catalog.cards[position as usize];
+            let relative_length = f32::from(card.length) * sizes.records / sizes.terms;
+            records[position as usize] += weight * saturated(count as f32, relative_length, k, b);
+            if counts[card.sitting as usize] == 0.0 {
+                touched.push(card.sitting as usize);
+            }
+            counts[card.sitting as usize] += count as f32;
+        }
+        let weight = share * rarity(touched.len(), sitting_count);
+        for sitting in touched.drain(..) {
+            let relative_length = sizes.sitting_terms[sitting] * sitting_count / sizes.terms;
+            sittings[sitting] += weight * saturated(std::mem::take(&mut counts[sitting]), relative_length, sk, sb);
+        }
+    }
+    Ok((records, sittings))
+}
+
+fn date_fits(catalog: &Catalog, sizes: &Sizes, words: &[String], query: &Query) -> Vec<f32> {
+    let periods = dates::periods(words, query.now.date_naive());
+    let fit = |(&began, &terms): (&i64, &f32)| {
+        let began = DateTime::from_timestamp(began, 0).filter(|_| terms > 0.0)?;
+        let date = began.with_timezone(query.now.offset()).date_naive();
+        periods.iter().map(|period| period.fit(date)).reduce(f32::max)
+    };
+    if periods.is_empty() {
+        return vec![0.0; catalog.sittings.len()];
+    }
+    catalog.sittings.iter().zip(&sizes.sitting_terms).map(|sitting| fit(sitting).unwrap_or(0.0)).collect()
+}
+
+fn scale_to_best(scores: &mut [f32], weight: f32) {
+    let best = scores.iter().fold(f32::MIN_POSITIVE, |best, &score| best.max(score));
+    scores.iter_mut().for_each(|score| *score = *score / best * weight);
+}
+
+/// To z-scores, since embedders differ in how widely their cosines spread. NaN stays NaN.
+fn standardise(scores: &mut [f32]) {
+    let (mut count, mut sum, mut squares) = (0.0, 0.0, 0.0);
+    for score in scores.iter().filter(|score| !score.is_nan()).map(|&score| f64::from(score)) {
+        (count, sum, squares) = (count + 1.0, sum + score, squares + score * score);
+    }
+    let mean = sum / count;
+    let deviation = (squares / count - mean * mean).sqrt().max(0.01) as f32;
+    scores.iter_mut().for_each(|score| *score = (*score - mean as f32) / deviation);
+}

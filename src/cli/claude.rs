@@ -1,0 +1,131 @@
+//! The engagement check as Claude Code's `PreToolUse` hook, and its installer.
+
+use anyhow::{Context, Result, ensure};
+use circlet_harness::engagement::Standing;
+use circlet_harness::{Engine, Home, home, text};
+use serde_json::{Value, json};
+use std::io::Read;
+use std::time::Duration;
+
+/// Shorter than the time-out in the settings: older versions let a call through when its hook times out.
+const DEADLINE: Duration = Duration::from_secs(15);
+const HOOK_ARGUMENTS: [&str; 2] = ["engage", "hook"];
+
+/// Prints nothing when it has no objection, since "allow" would skip the user's own prompt. Every failure is an error.
+pub fn hook(home: Home) -> Result<()> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(judge(home)));
+    if let Some((decision, reason)) = receiver.recv_timeout(DEADLINE).context("the scope could not be checked")?? {
+        say!(
+            "{}",
+            json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
+        );
+    }
+    Ok(())
+}
+
+fn judge(home: Home) -> Result<Option<(&'static str, String)>> {
+    let mut input = Vec::new();
+    std::io::stdin().take(16 << 20).read_to_end(&mut input)?;
+    let event: Value =
+        serde_json::from_str(&text::decode(&input).unwrap_or_default()).context("the hook's input is not JSON")?;
+    let field =
+        |name: &str| event["tool_input"][name].as_str().with_context(|| format!("tool_input.{name} is missing"));
+    let command = match event["tool_name"].as_str().context("tool_name is missing")? {
+        "Bash" => field("command")?.to_owned(),
+        "WebFetch" => format!("curl '{}'", field("url")?.replace('\'', "%27")),
+        _ => return Ok(None),
+    };
+    let engine = Engine::open(home)?;
+    let Some(engagement) = engine.store.read(|db| db.engagement())? else { return Ok(None) };
+    let finding = engagement.check(&command, engine.clock.now());
+    let verdict = match finding.decision {
+        Standing::In => None,
+        Standing::Out => Some((
+            "deny",
+            format!(
+                "Outside the scope or the window of the engagement {}: {}",
+                engagement.name,
+                finding.outside.join(", ")
+            ),
+        )),
+        Standing::Unknown => Some((
+            "ask",
+            format!(
+                "A target is known only at run time, so it cannot be held against the engagement {}",
+                engagement.name
+            ),
+        )),
+    };
+    engine.store.write(|db| {
+        db.log_engaged(
+            &command,
+            &finding,
+            &format!("hook: {}", verdict.as_ref().map_or("no objection", |(decision, _)| decision)),
+            None,
+        )
+    })?;
+    engine.flush_logs().map(|()| verdict)
+}
+
+#[derive(clap::Subcommand)]
+pub enum Connect {
+    /// Add the hook to ~/.claude/settings.json, keeping the other settings
+    Claude {
+        /// Take it out again
+        #[arg(long, visible_alias = "remove")]
+        undo: bool,
+    },
+}
+
+impl Connect {
+    pub fn run(self, engine: &Engine) -> Result<()> {
+        let Self::Claude { undo } = self;
+        let path = circlet_harness::guard::paths::resolve(engine.home.root(), "~/.claude/settings.json");
+        let untouched = || format!("{} is left untouched", path.display());
+        let before = text::read_optional(&path)?
+            .filter(|text| !text.trim().is_empty())
+            .map_or(Ok(json!({})), |text| serde_json::from_str(&text))
+            .with_context(untouched)?;
+        let hook = json!({
+            "type": "command", "command": std::env::current_exe()?, "args": ["--home", engine.home.root(), HOOK_ARGUMENTS[0], HOOK_ARGUMENTS[1]],
+            "timeout": DEADLINE.as_secs() * 2, "onFailure": "block",
+        });
+        let after = with_hook(before.clone(), (!undo).then_some(hook)).with_context(untouched)?;
+        if after != before {
+            home::private_folder(path.parent().unwrap_or(&path))?;
+            home::write_private(&path, format!("{after:#}\n"))?;
+        }
+        eprintln!("The hook is {} {}.", if undo { "not in" } else { "in" }, path.display());
+        Ok(())
+    }
+}
+
+/// Takes any hook of circlet's out, and puts `hook` in.
+fn with_hook(mut settings: Value, hook: Option<Value>) -> Result<Value> {
+    ensure!(settings.is_object(), "it is not a JSON object");
+    let hooks = &mut settings["hooks"];
+    ensure!(hooks.is_object() || hooks.is_null(), "`hooks` is not an object");
+    let mut groups: Vec<Value> = serde_json::from_value::<Option<_>>(hooks["PreToolUse"].take())
+        .context("`hooks.PreToolUse` is not a list")?
+        .unwrap_or_default();
+    let is_ours =
+        |hook: &Value| hook["args"].as_array().is_some_and(|args| args.ends_with(&HOOK_ARGUMENTS.map(Value::from)));
+    groups.retain_mut(|group| {
+        group
+            .get_mut("hooks")
+            .and_then(Value::as_array_mut)
+            .is_none_or(|hooks| hooks.extract_if(.., |hook| is_ours(hook)).count() == 0 || !hooks.is_empty())
+    });
+    groups.extend(hook.map(|hook| json!({"matcher": "Bash|WebFetch", "hooks": [hook]})));
+    hooks["PreToolUse"] = groups.into();
+    hooks
+        .as_object_mut()
+        .into_iter()
+        .for_each(|events| events.retain(|name, groups| name != "PreToolUse" || *groups != json!([])));
+    settings
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|name, hooks| name != "hooks" || *hooks != json!({})));
+    Ok(settings)
+}

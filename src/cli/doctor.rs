@@ -1,0 +1,189 @@
+//! `doctor`: each check says what it found, and how to mend it.
+
+use crate::output::Output;
+use crate::telegram::api::{Api, Method};
+use anyhow::{Result, ensure};
+use circlet_harness::config::{BOT_TOKEN_VARIABLE, Provider};
+use circlet_harness::model::{Caller, Message, Model, Request};
+use circlet_harness::sandbox::{self, Support};
+use circlet_harness::{Circle, Engine, Home, Identity, audit, mask, tools};
+use serde::Serialize;
+use std::os::unix::fs::PermissionsExt;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Warn,
+    Fail,
+}
+
+#[derive(Serialize)]
+struct Check {
+    check: &'static str,
+    status: Level,
+    found: String,
+    mend: Option<String>,
+}
+
+fn good(check: &'static str, found: impl ToString) -> Check {
+    Check { check, status: Level::Ok, found: found.to_string(), mend: None }
+}
+
+fn bad(status: Level, check: &'static str, found: impl std::fmt::Display, mend: impl Into<String>) -> Check {
+    Check { check, status, found: mask::secrets(&format!("{found:#}")).into(), mend: Some(mend.into()) }
+}
+
+pub async fn run(home: Home, output: Output) -> Result<()> {
+    let mut checks = vec![file_modes(&home), sandbox_support()];
+    match Engine::open(home) {
+        Err(error) => checks.push(bad(Level::Fail, "settings", error, "correct what it names")),
+        Ok(engine) => {
+            checks.extend([listening(&engine), stored_state(&engine)]);
+            checks.extend(telegram(&engine).await?);
+            checks.extend(model(&engine).await);
+        }
+    }
+    let line = |check: &Check| {
+        let mark = ["ok  ", "warn", "FAIL"][check.status as usize];
+        format!(
+            "{mark} {}: {}{}",
+            check.check,
+            check.found,
+            check.mend.as_ref().map(|mend| format!("\n     → {mend}")).unwrap_or_default()
+        )
+    };
+    output.one(&checks, || checks.iter().map(line).collect())?;
+    ensure!(checks.iter().all(|check| check.status != Level::Fail), "a check has failed");
+    Ok(())
+}
+
+fn file_modes(home: &Home) -> Check {
+    let entries =
+        std::fs::read_dir(home.root()).into_iter().flatten().flatten().filter(|entry| entry.file_name() != "workspace");
+    let paths = entries.map(|entry| entry.path()).chain([home.root().into()]);
+    let open: Vec<_> = paths
+        .filter(|path| path.metadata().is_ok_and(|about| about.permissions().mode() & 0o077 != 0))
+        .map(|path| path.display().to_string())
+        .collect();
+    match open.is_empty() {
+        true => good("file modes", "the home is private"),
+        false => bad(
+            Level::Warn,
+            "file modes",
+            "other users can read part of the home",
+            format!("chmod go-rwx {}", open.join(" ")),
+        ),
+    }
+}
+
+fn sandbox_support() -> Check {
+    match sandbox::support() {
+        Support::None => bad(
+            Level::Warn,
+            "sandbox",
+            "there is none, so the owner's commands each ask and all others are refused",
+            "use Linux 5.13 or later with Landlock on",
+        ),
+        Support::Present { gaps } if gaps.is_empty() => good("sandbox", "Landlock and seccomp"),
+        Support::Present { gaps } => {
+            bad(Level::Warn, "sandbox", format!("it cannot prevent {}", gaps.join(", or ")), "use a newer kernel")
+        }
+    }
+}
+
+fn listening(engine: &Engine) -> Check {
+    match engine.config.http.listen {
+        address if address.ip().is_loopback() => good("listen address", format!("{address}, this machine only")),
+        address => bad(
+            Level::Warn,
+            "listen address",
+            format!("{address} is open to the network, without TLS"),
+            "listen on 127.0.0.1 behind an https proxy, and set http.public_url",
+        ),
+    }
+}
+
+fn stored_state(engine: &Engine) -> Check {
+    match engine.store.check_integrity().and_then(|()| engine.chain(audit::CHAIN).verify()) {
+        Ok(count) => good("store", format!("sound, and the audit log's {count} entries verify")),
+        Err(error) => bad(
+            Level::Fail,
+            "store",
+            error,
+            "find out who changed it; `circlet restore` unpacks a backup into an empty home",
+        ),
+    }
+}
+
+async fn telegram(engine: &Engine) -> Result<Vec<Check>> {
+    let Some(token) = engine.config.secret(BOT_TOKEN_VARIABLE) else {
+        return Ok(vec![bad(Level::Warn, "bot token", "there is none, so Telegram is off", "run `circlet init`")]);
+    };
+    let me = match Api::new(&engine.config.telegram, &token)?.call(Method::GetMe, serde_json::json!({})).await {
+        Ok(me) => me,
+        Err(failure) => {
+            return Ok(vec![bad(
+                Level::Fail,
+                "bot token",
+                failure,
+                "check the network, or get the token from @BotFather and run `circlet init`",
+            )]);
+        }
+    };
+    let mut checks = vec![good("bot token", format!("@{}", me["username"].as_str().unwrap_or_default()))];
+    checks.push(match me["can_read_all_group_messages"] == true {
+        true => good("privacy mode", "off, so the bot sees mentions in groups"),
+        false => bad(
+            Level::Warn,
+            "privacy mode",
+            "on, so in groups the bot gets only commands and replies",
+            "send /setprivacy to @BotFather, choose Disable, and add the bot to each group again",
+        ),
+    });
+    checks.extend(
+        engine.status()?.telegram_fault.map(|fault| bad(Level::Warn, "updates", fault, "the server's log has more")),
+    );
+    if !engine.store.read(|db| db.has_telegram_owner())? {
+        checks.push(bad(
+            Level::Warn,
+            "owner",
+            "nobody in Telegram is an owner",
+            "open the link from `circlet trust invite owner`",
+        ));
+    }
+    Ok(checks)
+}
+
+/// Makes one small call, and returns whether the model used the tool that it was asked to.
+pub async fn try_model(model: &Model) -> Result<bool> {
+    let (messages, tools) =
+        (&[Message::user("Read the file notes.txt with your tool.")], Vec::from_iter(tools::builtin("read")));
+    let request = Request { system: "You use tools when asked.", messages, tools: &tools, effort: None };
+    let answer = model.call(&Caller { identity: Identity::Terminal, circle: Circle::Owner }, &request, &|_| ()).await?;
+    Ok(answer.calls.iter().any(|call| call.tool == "read"))
+}
+
+async fn model(engine: &Engine) -> Vec<Check> {
+    let model = engine.model(None).await;
+    if model.config.provider == Provider::Local {
+        return vec![bad(Level::Warn, "model", model.describe(), "run `circlet init` to choose a better one")];
+    }
+    let tool_advice =
+        "choose a model that calls tools; llama-server also needs --jinja and a template that supports them";
+    match try_model(&model).await {
+        Err(error) => vec![bad(
+            Level::Fail,
+            "model",
+            format!("{}: {error:#}", model.describe()),
+            "check base_url, name and api_key_env under [model], or run `circlet init`",
+        )],
+        Ok(calls_tools) => vec![
+            good("model", format!("{}, with a context of {} tokens", model.describe(), model.context_length().await)),
+            match calls_tools && model.abilities().await.calls_tools != Some(false) {
+                true => good("tool support", "it called a tool when asked"),
+                false => bad(Level::Warn, "tool support", "it did not call a tool when asked", tool_advice),
+            },
+        ],
+    }
+}

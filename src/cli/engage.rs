@@ -1,0 +1,126 @@
+//! `engage`.
+
+use super::{moment_ahead, shown};
+use crate::output::Output;
+use anyhow::{Context, Result, ensure};
+use circlet_harness::Engine;
+use circlet_harness::engagement::{Engagement, Entry};
+use clap::Subcommand;
+use serde_json::json;
+
+#[derive(Subcommand)]
+pub enum Engage {
+    /// Begin an engagement, in place of any active one
+    Init {
+        #[arg(long)]
+        name: String,
+        /// Hosts, *.masks, addresses and CIDR ranges, separated by commas
+        #[arg(long, required = true)]
+        scope: Vec<String>,
+        /// The contract or ticket that authorises the work
+        #[arg(long)]
+        auth: String,
+        /// Out of scope, whatever --scope says
+        #[arg(long)]
+        exclude: Vec<String>,
+        #[arg(long)]
+        from: Option<String>,
+        /// A bare date includes that whole day
+        #[arg(long)]
+        until: Option<String>,
+    },
+    /// Show the active engagement
+    Status,
+    /// End the active engagement
+    Off,
+    /// Check that no entry of any engagement's log was changed or removed
+    Verify,
+    /// Say whether a command's targets are in scope, without running it
+    Check { command: String },
+    /// Answer a Claude Code PreToolUse event on standard input
+    Hook,
+}
+
+fn entries(flag: &str, lists: &[String]) -> Result<Vec<Entry>> {
+    let listed = lists.iter().flat_map(|list| list.split(',')).filter(|entry| !entry.trim().is_empty());
+    listed.map(|entry| entry.parse().context(flag.to_owned())).collect()
+}
+
+fn describe(engine: &Engine, engagement: &Engagement) -> Vec<String> {
+    let listed = |entries: &[Entry]| entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(", ");
+    let window =
+        if engagement.is_open(engine.clock.now()) { "open" } else { "closed, so every target is out of scope" };
+    let fields = [
+        ("Engagement", format!("{} ({})", engagement.name, engagement.id)),
+        ("Authorised by", engagement.auth.clone()),
+        ("Scope", listed(&engagement.scope)),
+        ("Excluded", listed(&engagement.exclude)),
+        ("From", shown(engine, engagement.from)),
+        ("Until", shown(engine, engagement.until)),
+        ("Window", window.into()),
+    ];
+    fields.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}")).collect()
+}
+
+impl Engage {
+    pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
+        let active = engine.store.read(|db| db.engagement())?;
+        match self {
+            Self::Init { name, scope, auth, exclude, from, until } => {
+                let until = until.map(|until| {
+                    until
+                        .trim()
+                        .parse::<chrono::NaiveDate>()
+                        .map_or(until, |day| (day + chrono::Days::new(1)).to_string())
+                });
+                let (from, until) = (
+                    moment_ahead(engine, "--from", from.as_deref())?,
+                    moment_ahead(engine, "--until", until.as_deref())?,
+                );
+                let (scope, exclude) = (entries("--scope", &scope)?, entries("--exclude", &exclude)?);
+                let engagement = engine.begin_engagement(Engagement {
+                    id: String::new(),
+                    name,
+                    auth,
+                    scope,
+                    exclude,
+                    from,
+                    until,
+                })?;
+                output.one(&engagement, || describe(engine, &engagement))
+            }
+            Self::Status => output.one(&active, || {
+                active.as_ref().map_or(vec!["No engagement is active.".into()], |active| describe(engine, active))
+            }),
+            Self::Off => engine.end_engagement().map(|ended| {
+                eprintln!(
+                    "{}",
+                    ended.map_or("No engagement was active.".into(), |ended| format!("Ended {}.", ended.name))
+                )
+            }),
+            Self::Verify => {
+                let logs = engine.verify_engagements()?;
+                ensure!(!logs.is_empty(), "there has been no engagement");
+                output.list_as(
+                    &logs,
+                    |(log, entries)| json!({"log": log, "entries": entries}),
+                    "VERIFIED\tENTRIES",
+                    |(log, entries)| cells![log, entries],
+                )
+            }
+            Self::Check { command } => {
+                let finding = active
+                    .context("no engagement is active: begin one with `circlet engage init`")?
+                    .check(&command, engine.clock.now());
+                output.one(&finding, || {
+                    vec![format!(
+                        "{}: {}",
+                        finding.decision,
+                        if finding.outside.is_empty() { &finding.targets } else { &finding.outside }.join(", ")
+                    )]
+                })
+            }
+            Self::Hook => unreachable!("answered before the store is opened"),
+        }
+    }
+}

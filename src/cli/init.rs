@@ -1,0 +1,155 @@
+//! `init`: asks for the bot token and the model, tries both, and only then saves them.
+
+use super::doctor::try_model;
+use crate::telegram::api::{Api, Method};
+use anyhow::{Context, Result};
+use circlet_harness::config::{BOT_TOKEN_VARIABLE, Config, Provider};
+use circlet_harness::engine::BOT_NAME_KEY;
+use circlet_harness::{Circle, Engine, Home, home, text};
+use console::Term;
+use std::io::IsTerminal;
+use toml_edit::{DocumentMut, Item, Table, value};
+
+/// Stands in for a key that was typed in, and so has no variable of its own.
+const SAVED_KEY: &str = "CIRCLET_MODEL_KEY";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The token from @BotFather [default: TELEGRAM_BOT_TOKEN]
+    #[arg(long, visible_alias = "token")]
+    bot_token: Option<String>,
+    /// openai, responses, anthropic, ollama or local
+    #[arg(long)]
+    provider: Option<Provider>,
+    /// The model's name
+    #[arg(long)]
+    model: Option<String>,
+    /// [default: the provider's own]
+    #[arg(long)]
+    base_url: Option<String>,
+    /// The provider's key, to be saved in the home
+    #[arg(long, conflicts_with = "api_key_env")]
+    api_key: Option<String>,
+    /// The variable that holds the provider's key
+    #[arg(long)]
+    api_key_env: Option<String>,
+    /// Such as Europe/Berlin
+    #[arg(long)]
+    timezone: Option<String>,
+    /// Ask nothing, and keep what no flag gives
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Options {
+    /// Asks for what no flag has given. An empty answer keeps what is there.
+    fn complete(&mut self) -> Result<()> {
+        let term = Term::stderr();
+        let ask = |given: &mut Option<String>, question: &str, is_secret: bool| {
+            if given.is_none() {
+                term.write_str(&format!("{question}: "))?;
+                *given = Some(if is_secret { term.read_secure_line() } else { term.read_line() }?.trim().to_owned())
+                    .filter(|answer| !answer.is_empty());
+            }
+            anyhow::Ok(())
+        };
+        ask(&mut self.bot_token, "Bot token from @BotFather (hidden; Enter to skip)", true)?;
+        while self.provider.is_none() && self.model.is_none() {
+            let mut answer = None;
+            ask(
+                &mut answer,
+                "Provider: anthropic, responses (OpenAI), openai (look-alikes), ollama or local (Enter to skip)",
+                false,
+            )?;
+            let Some(answer) = answer else { break };
+            self.provider = answer.parse().inspect_err(|error| eprintln!("{error}")).ok();
+        }
+        if self.provider.is_some_and(|provider| provider != Provider::Local) {
+            ask(&mut self.model, "Model name", false)?;
+            ask(&mut self.base_url, "Base URL (Enter for the provider's own)", false)?;
+            if self.api_key_env.is_none() && self.provider != Some(Provider::Ollama) {
+                ask(&mut self.api_key, "API key (hidden; Enter for none)", true)?;
+            }
+        }
+        ask(&mut self.timezone, "Time zone, such as Europe/Berlin (Enter to skip)", false)
+    }
+
+    fn names_a_model(&self) -> bool {
+        self.provider.is_some()
+            || [&self.model, &self.base_url, &self.api_key, &self.api_key_env].iter().any(|given| given.is_some())
+    }
+
+    /// Changes only the keys that were given, and keeps the files' comments.
+    fn apply(&self, config: &mut DocumentMut, secrets: &mut DocumentMut) {
+        let provider = self.provider.map(|provider| provider.to_string());
+        // Another provider's address and key must not linger.
+        let is_new = provider
+            .as_deref()
+            .is_some_and(|new| config.get("model").and_then(|model| model.get("provider")?.as_str()) != Some(new));
+        if self.names_a_model() && (is_new || !config.contains_key("model")) {
+            config["model"] = Item::Table(Table::new());
+        }
+        let key_variable = self.api_key_env.clone().or(self.api_key.as_ref().map(|_| SAVED_KEY.into()));
+        for (key, given) in [
+            ("provider", &provider),
+            ("name", &self.model),
+            ("base_url", &self.base_url),
+            ("api_key_env", &key_variable),
+        ] {
+            given.iter().for_each(|given| config["model"][key] = value(given.trim()));
+        }
+        self.timezone.iter().for_each(|zone| config["timezone"] = value(zone.trim()));
+        for (name, given) in [(BOT_TOKEN_VARIABLE, &self.bot_token), (SAVED_KEY, &self.api_key)] {
+            given.iter().for_each(|given| secrets[name] = value(given.trim()));
+        }
+    }
+}
+
+pub async fn run(home: Home, mut options: Options) -> Result<()> {
+    Config::load(&home)?;
+    if !options.yes && std::io::stdin().is_terminal() {
+        options.complete()?;
+    }
+    let read = |path| anyhow::Ok(text::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
+    let paths = [home.config(), home.secrets()];
+    let (mut config, mut secrets) = (read(&paths[0])?, read(&paths[1])?);
+    options.apply(&mut config, &mut secrets);
+    let save = |home: &Home| {
+        home::write_private(&home.config(), config.to_string())
+            .and_then(|()| home::write_private(&home.secrets(), secrets.to_string()))
+    };
+
+    let scratch = tempfile::tempdir_in(home.root())?;
+    let trial = Home::open(scratch.path())?;
+    save(&trial)?;
+    let bot = try_out(&*Engine::open(trial)?, &options).await.context("nothing was saved")?;
+    save(&home)?;
+    eprintln!("Saved in {}. Start it with `circlet serve`.", home.root().display());
+    let (engine, Some(bot)) = (Engine::open(home)?, bot) else { return Ok(()) };
+    if !engine.store.write(|db| db.set_meta(BOT_NAME_KEY, &bot).and_then(|()| db.has_telegram_owner()))? {
+        eprintln!("Then open this link to become the bot's owner. It works once, within a day:");
+        say!("{}", super::people::invitation(&engine, Circle::Owner).await?);
+    }
+    engine.flush_logs()
+}
+
+/// Returns the bot's name, if there is a token.
+async fn try_out(engine: &Engine, options: &Options) -> Result<Option<String>> {
+    let model = engine.model(None).await;
+    if model.config.provider != Provider::Local {
+        try_model(&model).await.with_context(|| format!("the model {} does not work", model.describe()))?;
+    }
+    eprintln!("Model: {}", model.describe());
+    let Some(token) =
+        options.bot_token.as_ref().map(|token| token.trim().into()).or(engine.config.secret(BOT_TOKEN_VARIABLE))
+    else {
+        return Ok(None);
+    };
+    let me = Api::new(&engine.config.telegram, &token)?
+        .call(Method::GetMe, serde_json::json!({}))
+        .await
+        .context("the bot token does not work")?;
+    let bot = me["username"].as_str().unwrap_or_default();
+    eprintln!("Bot: @{bot}");
+    Ok(Some(bot.into()))
+}

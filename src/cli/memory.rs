@@ -1,0 +1,153 @@
+//! `memory`.
+
+use super::shown;
+use crate::output::Output;
+use anyhow::{Context, Result, ensure};
+use circlet_harness::recall::{Search, import};
+use circlet_harness::store::{Record, RecordId};
+use circlet_harness::{Circle, Engine, Identity, hub};
+use clap::Subcommand;
+use serde_json::{Value, json};
+use std::io::BufRead;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Subcommand)]
+pub enum Memory {
+    /// Search records, best first
+    Search {
+        /// Plain text; `-` reads one query a line
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// As this person in their direct chat
+        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli")]
+        who: Identity,
+        #[arg(long, default_value_t = 8)]
+        limit: u16,
+    },
+    /// Import JSON Lines, a Telegram Desktop result.json, or a folder of Markdown
+    Import {
+        file: PathBuf,
+        /// Publish to this circle [default: private to the owner]
+        #[arg(long)]
+        circle: Option<Circle>,
+        /// Leave the embedding to the server
+        #[arg(long)]
+        background: bool,
+    },
+    /// Print every record as JSON Lines
+    Export,
+    /// Erase a record and all that was made from it
+    Forget { id: RecordId },
+    /// Rebuild the search indexes from the store
+    Reindex,
+    /// Measure recall on your own questions: lines of {"query": …, "evidence": […]}
+    Eval { file: PathBuf },
+    /// Train the depth learner now
+    Train,
+}
+
+fn entry(record: &Record) -> Value {
+    json!({
+        "id": record.id, "source_id": record.source_id, "time": record.time, "author": record.author, "text": record.text,
+        "circle": record.privacy, "influence": record.influence, "kind": record.kind, "role": record.role,
+    })
+}
+
+impl Memory {
+    pub async fn run(self, engine: &Arc<Engine>, output: Output) -> Result<()> {
+        match self {
+            Self::Search { query, who, limit } => search(engine, &query.join(" "), &who, limit.into(), output).await,
+            Self::Import { file, circle, background } => {
+                let items = import::read(&file, engine.config.timezone)?;
+                let (total, bar) = (items.len(), hub::progress(items.len() as u64, "importing {wide_bar} {pos}/{len}"));
+                let added = engine.import(items, circle, || bar.inc(1))?;
+                bar.finish_and_clear();
+                catch_up(engine, !background)
+                    .await
+                    .context("the records are stored, and found by their words, but not yet by their meaning")?;
+                output.one(&json!({"added": added, "skipped": total - added}), || {
+                    vec![format!("Added {added} records; {} were empty or there already.", total - added)]
+                })
+            }
+            Self::Export => {
+                let mut after = RecordId(0);
+                while let records @ [.., last] = &engine.store.read(|db| db.records_after(after, 1000))?[..] {
+                    crate::output::write(
+                        &records.iter().map(|record| format!("{}\n", entry(record))).collect::<String>(),
+                    );
+                    after = last.id;
+                }
+                Ok(())
+            }
+            Self::Forget { id } => {
+                let count = engine
+                    .store
+                    .write(|db| db.forget(id, &db.person(&Identity::Terminal)?))?
+                    .with_context(|| format!("there is no record {id}"))?;
+                engine.purge()?;
+                output.one(&json!({"erased": count}), || vec![format!("Records erased: {count}.")])
+            }
+            Self::Reindex => {
+                engine.clear_index()?;
+                catch_up(engine, true).await
+            }
+            Self::Eval { file } => {
+                ensure!(file.is_file(), "there is no file {}", file.display());
+                catch_up(engine, true).await?;
+                engine.prepare_search().await?;
+                let result = engine.evaluate(&file).await?;
+                output.one(&result, || {
+                    vec![format!(
+                        "Evidence found: {:.1}% in the top 8, {:.1}% in the top 15, over {} questions.",
+                        result.top_8, result.top_15, result.questions
+                    )]
+                })
+            }
+            Self::Train => {
+                let training = engine.train_learner()?;
+                let verdict = match training.challenger {
+                    None => "that is too few to train on".into(),
+                    Some(score) => format!(
+                        "the challenger scores {score:.2} against {:.2}, and {}",
+                        training.champion,
+                        if training.replaced { "takes over" } else { "is dropped" }
+                    ),
+                };
+                output.one(&training, || {
+                    vec![format!("Of {} turns, {} fell short: {verdict}.", training.turns, training.shortfalls)]
+                })
+            }
+        }
+    }
+}
+
+async fn search(engine: &Arc<Engine>, query: &str, who: &Identity, limit: usize, output: Output) -> Result<()> {
+    let viewer = engine.store.read(|db| db.viewer_of(&db.person(who)?, &engine.policy()))?;
+    engine.prepare_search().await?;
+    let queries: Box<dyn Iterator<Item = _>> = if query == "-" {
+        Box::new(std::io::stdin().lock().split(b'\n'))
+    } else {
+        Box::new([Ok(query.into())].into_iter())
+    };
+    for query in queries {
+        let found = engine
+            .search(Search::new(&String::from_utf8_lossy(&query?), viewer.clone(), limit, engine.config.timezone))
+            .await?;
+        output.list_as(&found, entry, "ID\tTIME\tCIRCLE\tAUTHOR\tTEXT", |record| {
+            cells![record.id, shown(engine, record.time), record.privacy, record.author, record.text]
+        })?;
+    }
+    Ok(())
+}
+
+async fn catch_up(engine: &Arc<Engine>, embeds: bool) -> Result<()> {
+    let bar = hub::progress(0, "{spinner} {msg} {pos}").with_message("indexing");
+    engine.update_index(&mut |count| bar.inc(count as u64))?;
+    let bar = bar.with_message("embedding").with_position(0);
+    while embeds && let count @ 1.. = engine.embed_more().await? {
+        bar.inc(count as u64);
+    }
+    bar.finish_and_clear();
+    Ok(())
+}

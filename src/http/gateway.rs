@@ -1,0 +1,225 @@
+//! The OpenAI-style gateway. The messages sent are the conversation, and all of them are only the caller's text.
+
+use super::Problem;
+use axum::body::Bytes;
+use axum::extract::{Path, RawQuery, State};
+use axum::http::StatusCode;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use circlet_harness::Engine;
+use circlet_harness::engine::Inbound;
+use circlet_harness::input::{Input, Said};
+use circlet_harness::model::Message;
+use circlet_harness::store::{Person, TurnId};
+use circlet_harness::turn::{Ending, Outcome, Progress};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+const MODEL: &str = "circlet";
+
+pub async fn models() -> Json<Value> {
+    Json(json!({"object": "list", "data": [{"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}]}))
+}
+
+pub async fn follow_up(
+    State(engine): State<Arc<Engine>>,
+    Extension(agent): Extension<Person>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Problem> {
+    let found =
+        id.parse().ok().map(|id| engine.store.write(|db| db.follow_up(&agent.identity, id))).transpose()?.flatten();
+    let (state, text) = found.ok_or(Problem::new(StatusCode::NOT_FOUND, "there is no such request"))?;
+    Ok(Json(json!({"request_id": id, "state": state, "text": text})))
+}
+
+fn read_message(index: usize, message: &Value) -> Result<Message, String> {
+    let part = |part: &Value| {
+        part["text"].as_str().map(String::from).ok_or(format!("messages[{index}].content: only text parts are taken"))
+    };
+    let text = match &message["content"] {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.join("\n"),
+        Value::Null if message["role"] == "assistant" => String::new(),
+        _ => return Err(format!("messages[{index}].content must be a string or a list of parts")),
+    };
+    match message["role"].as_str() {
+        Some("assistant") => Ok(Message::assistant(text)),
+        Some("user" | "system" | "developer" | "tool" | "function") => Ok(Message::user(text)),
+        _ => Err(format!("messages[{index}].role must be system, developer, user, assistant or tool")),
+    }
+}
+
+fn read_input(body: &Value) -> Result<Input, String> {
+    let listed = body["messages"].as_array().ok_or("messages must be a list of messages")?;
+    let mut earlier = listed
+        .iter()
+        .enumerate()
+        .map(|(index, message)| read_message(index, message))
+        .collect::<Result<Vec<_>, _>>()?;
+    if !matches!(body["stream"], Value::Null | Value::Bool(_)) {
+        return Err("stream must be true or false".into());
+    }
+    match earlier.pop() {
+        Some(Message::User { text, .. }) if !text.trim().is_empty() => {
+            earlier.retain(|message| !message.text().is_empty());
+            Ok(Input::Conversation { earlier, said: Said { is_awaited: true, ..Said::text(text) } })
+        }
+        _ => Err("messages must end with a user message that has text".into()),
+    }
+}
+
+pub async fn complete(
+    State(engine): State<Arc<Engine>>,
+    Extension(agent): Extension<Person>,
+    RawQuery(query): RawQuery,
+    body: Bytes,
+) -> Result<Response, Problem> {
+    let bad = |message| Problem::new(StatusCode::BAD_REQUEST, message);
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
+    let body: Value = serde_json::from_slice(body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
+    let mut progress = engine.request(Inbound::direct(&agent.identity, read_input(&body).map_err(bad)?))??;
+    let wants_events =
+        query.is_some_and(|query| query.split('&').any(|pair| matches!(pair, "events=1" | "events=true")));
+    let mut reply = Reply {
+        created: engine.clock.now().seconds(),
+        engine,
+        turn: TurnId(0),
+        sent: String::new(),
+        wants_events,
+        wants_usage: body["stream_options"]["include_usage"] == true,
+    };
+    loop {
+        match progress.recv().await.ok_or_else(|| anyhow::anyhow!("the turn was interrupted"))? {
+            // Until the turn starts, a refusal can still be a status code.
+            started @ Progress::Started(_) if body["stream"] == true => {
+                let rest = stream::poll_fn(move |context| progress.poll_recv(context));
+                let events =
+                    stream::iter([started]).chain(rest).flat_map(move |progress| stream::iter(reply.events(progress)));
+                return Ok(Sse::new(events.map(Ok::<_, std::convert::Infallible>))
+                    .keep_alive(KeepAlive::default())
+                    .into_response());
+            }
+            Progress::Started(turn) => reply.turn = turn,
+            Progress::Ended(outcome) => {
+                let choice = json!({"index": 0, "message": {"role": "assistant", "content": answer(outcome)?}, "finish_reason": "stop"});
+                return Ok(Json(reply.object("chat.completion", json!([choice]), true)).into_response());
+            }
+            _ => {}
+        }
+    }
+}
+
+fn answer(Outcome { turn, ending, text }: Outcome) -> Result<String, Problem> {
+    match ending {
+        Ending::Answered | Ending::CallFailed => Ok(text),
+        Ending::Parked(_) => Ok(format!("{text} Follow up at /v1/requests/{}.", turn.unwrap_or_default())),
+        Ending::OverBudget(wait) => Err(Problem::later(text, wait)),
+        Ending::Failed => Err(Problem::new(StatusCode::BAD_GATEWAY, text)),
+        Ending::Stopped => Err(Problem::new(StatusCode::FORBIDDEN, text)),
+    }
+}
+
+struct Reply {
+    engine: Arc<Engine>,
+    turn: TurnId,
+    created: i64,
+    /// Of the model's present message.
+    sent: String,
+    wants_events: bool,
+    wants_usage: bool,
+}
+
+impl Reply {
+    fn usage(&self) -> Value {
+        let (input, output) = self
+            .engine
+            .store
+            .read(|db| db.turn(self.turn))
+            .map_or((0, 0), |turn| (turn.input_tokens, turn.output_tokens));
+        json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
+    }
+
+    fn object(&self, kind: &str, choices: Value, with_usage: bool) -> Value {
+        let (id, usage) = (self.turn.to_string(), with_usage.then(|| self.usage()));
+        json!({"id": format!("chatcmpl-{id}"), "request_id": id, "object": kind, "created": self.created, "model": MODEL, "choices": choices, "usage": usage})
+    }
+
+    fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> Event {
+        Event::default().data(
+            self.object(
+                "chat.completion.chunk",
+                json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]),
+                false,
+            )
+            .to_string(),
+        )
+    }
+
+    fn named(&self, name: &str, mut data: Value) -> Event {
+        (data["type"], data["request_id"]) = (name.into(), self.turn.to_string().into());
+        Event::default().event(name).data(data.to_string())
+    }
+
+    /// What `text` adds. A text that does not go on from the last one is the model's next message.
+    fn more(&mut self, text: &str) -> Option<Event> {
+        let added = text.strip_prefix(&self.sent).map_or_else(|| format!("\n\n{text}"), String::from);
+        self.sent = text.into();
+        (!added.is_empty()).then(|| {
+            if self.wants_events {
+                self.named("response.delta", json!({"text": added}))
+            } else {
+                self.chunk(json!({"content": added}), None)
+            }
+        })
+    }
+
+    fn events(&mut self, progress: Progress) -> Vec<Event> {
+        let done = || Event::default().data("[DONE]");
+        match progress {
+            Progress::Started(turn) => {
+                self.turn = turn;
+                vec![if self.wants_events {
+                    self.named("response.started", json!({}))
+                } else {
+                    self.chunk(json!({"role": "assistant", "content": ""}), None)
+                }]
+            }
+            Progress::Text(text) => self.more(&text).into_iter().collect(),
+            Progress::Tool { tool, about } if self.wants_events => {
+                vec![self.named("tool.delta", json!({"tool": tool, "status": "running", "about": about}))]
+            }
+            Progress::Refused { tool, rule } if self.wants_events => {
+                vec![self.named("tool.delta", json!({"tool": tool, "status": "refused", "rule": rule}))]
+            }
+            Progress::Ended(outcome) => match answer(outcome) {
+                Ok(text) if self.wants_events => self
+                    .more(&text)
+                    .into_iter()
+                    .chain([self.named("response.final", json!({"text": text, "usage": self.usage()}))])
+                    .collect(),
+                Err(problem) if self.wants_events => {
+                    vec![self.named("response.final", json!({"error": {"message": problem.message}}))]
+                }
+                Ok(text) => {
+                    let usage = self.wants_usage.then(|| {
+                        Event::default().data(self.object("chat.completion.chunk", json!([]), true).to_string())
+                    });
+                    self.more(&text)
+                        .into_iter()
+                        .chain([self.chunk(json!({}), Some("stop"))])
+                        .chain(usage)
+                        .chain([done()])
+                        .collect()
+                }
+                Err(problem) => {
+                    vec![Event::default().data(json!({"error": {"message": problem.message}}).to_string()), done()]
+                }
+            },
+            Progress::Tool { .. } | Progress::Refused { .. } | Progress::Compacted { .. } | Progress::Note(_) => {
+                Vec::new()
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The MCP server. It keeps no sessions: each request's own token says who calls, and each call is a turn.
+
+use super::Problem;
+use axum::Router;
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use circlet_harness::engine::{Inbound, Unadmitted};
+use circlet_harness::guard::Effect;
+use circlet_harness::input::{Input, Said};
+use circlet_harness::model::Call;
+use circlet_harness::store::{Person, TurnState};
+use circlet_harness::turn::{Ending, Progress};
+use circlet_harness::{Engine, Labels, tools};
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::{RequestContext, RoleServer};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, ServerHandler};
+use serde_json::{Value, json};
+use std::sync::{Arc, OnceLock};
+
+const CHAT: &str =
+    "Talk to Circlet, the group's assistant. It remembers this conversation and works with your circle's rights.";
+const FOLLOW_UP: &str = "With request_id: how a request that waited for the owner has ended. Without: new reminders, task results and messages.";
+
+/// Lets a handler have its request answered with 429.
+#[derive(Clone, Default)]
+struct Throttle(Arc<OnceLock<Unadmitted>>);
+
+pub fn routes(engine: &Arc<Engine>) -> Router<Arc<Engine>> {
+    // Host and Origin have been checked already, for every route alike.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    let server = Server(engine.clone());
+    let service =
+        StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
+    Router::new().route_service("/mcp", service).route_layer(middleware::from_fn(throttle))
+}
+
+async fn throttle(mut request: Request, next: Next) -> Response {
+    let throttle = Throttle::default();
+    request.extensions_mut().insert(throttle.clone());
+    let response = next.run(request).await;
+    throttle.0.get().map_or(response, |refusal| Problem::from(*refusal).into_response())
+}
+
+#[derive(Clone)]
+struct Server(Arc<Engine>);
+
+fn extension<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Result<&T, ErrorData> {
+    context
+        .extensions
+        .get::<Parts>()
+        .and_then(|parts| parts.extensions.get())
+        .ok_or(ErrorData::internal_error("the caller is unknown", None))
+}
+
+fn result(text: impl Into<String>, is_error: bool) -> CallToolResult {
+    let content = vec![ContentBlock::text(text)];
+    if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
+}
+
+fn tool(name: &str, description: &str, schema: &Value, is_read_only: bool) -> Tool {
+    Tool::new(name.to_owned(), description.to_owned(), schema.as_object().cloned().unwrap_or_default())
+        .annotate(ToolAnnotations::new().read_only(is_read_only))
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("circlet", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if request.is_some_and(|request| request.cursor.is_some()) {
+            return Err(ErrorData::invalid_params("there is only one page of tools", None));
+        }
+        let circle = extension::<Person>(&context)?.circle;
+        let own = self.0.tools_for(&self.0.policy(), &Labels::new(circle, circle));
+        let tools = [
+            tool(
+                "chat",
+                CHAT,
+                &json!({"type": "object", "properties": {"message": {"type": "string"}}, "required": ["message"]}),
+                false,
+            ),
+            tool(
+                "follow_up",
+                FOLLOW_UP,
+                &json!({"type": "object", "properties": {"request_id": {"type": "integer"}}}),
+                true,
+            ),
+        ];
+        let tools = tools.into_iter().chain(
+            own.iter().map(|spec| tool(&spec.name, &spec.description, &spec.schema, spec.effect == Effect::Read)),
+        );
+        Ok(ListToolsResult::with_all_items(tools.collect()).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (agent, arguments) = (extension::<Person>(&context)?, Value::Object(request.arguments.unwrap_or_default()));
+        let internal = |error| ErrorData::internal_error(Problem::from(error).message, None);
+        let input = match (&*request.name, arguments["message"].as_str().filter(|message| !message.trim().is_empty())) {
+            ("chat", Some(message)) => Input::Request(Said { is_awaited: true, ..Said::text(message) }),
+            ("chat", None) => return Ok(result("message must be a string with some text", true).into()),
+            ("follow_up", _) => {
+                return self.follow_up(agent, &arguments["request_id"]).map(Into::into).map_err(internal);
+            }
+            (name, _) if self.0.tools().iter().any(|spec| spec.name == name) => {
+                Input::Call(Call::new(name, &arguments))
+            }
+            (name, _) => {
+                return Err(ErrorData::invalid_params(
+                    format!("there is no tool {:?}", circlet_harness::text::excerpt(name, 64)),
+                    None,
+                ));
+            }
+        };
+        let mut progress = match self.0.request(Inbound::direct(&agent.identity, input)).map_err(internal)? {
+            Ok(progress) => progress,
+            Err(refusal) => {
+                extension::<Throttle>(&context)?.0.get_or_init(|| refusal);
+                return Ok(result(refusal.to_string(), true).into());
+            }
+        };
+        while let Some(Some(progress)) = context.ct.run_until_cancelled(progress.recv()).await {
+            let Progress::Ended(outcome) = progress else { continue };
+            return Ok(match (outcome.ending, outcome.turn) {
+                (Ending::Parked(_), Some(turn)) => result(
+                    format!(
+                        "This waits for the owner's approval. Call follow_up with request_id {turn} for the outcome."
+                    ),
+                    false,
+                ),
+                (ending, _) => result(outcome.text, ending != Ending::Answered),
+            }
+            .into());
+        }
+        Err(ErrorData::internal_error("the turn was interrupted", None))
+    }
+}
+
+impl Server {
+    fn follow_up(&self, agent: &Person, id: &Value) -> anyhow::Result<CallToolResult> {
+        if id.is_null() {
+            let news = self.0.store.write(|db| db.news_for(&agent.identity))?;
+            let lines: Vec<_> =
+                news.iter().map(|record| tools::describe_record(record, self.0.config.timezone)).collect();
+            return Ok(result(if lines.is_empty() { "Nothing new.".into() } else { lines.join("\n") }, false));
+        }
+        let id = id.as_str().map_or_else(|| id.to_string(), String::from).parse().ok();
+        Ok(match id.map(|id| self.0.store.write(|db| db.follow_up(&agent.identity, id))).transpose()?.flatten() {
+            None => result("There is no such request of yours.", true),
+            Some((TurnState::Parked, _)) => result("It is still waiting for the owner.", false),
+            Some((TurnState::Running, _)) => result("It is running.", false),
+            Some((state, text)) => result(text, state != TurnState::Done),
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! The `circlet` binary: channel adapters, the portal and the command line. How a decision is made is the harness's.
+
+#[macro_use]
+mod output;
+
+mod cli;
+mod http;
+mod portal;
+mod serve;
+mod telegram;
+mod terminal;
+#[cfg(test)]
+#[path = "../harness/src/testing.rs"]
+mod testing;
+
+use circlet_harness::mask;
+use std::process::ExitCode;
+use tracing::Level;
+use tracing_subscriber::prelude::*;
+
+/// Store calls are brief but block, so there is more than one; more than a few only add wake-ups.
+const WORKER_THREADS: usize = 2;
+
+fn main() -> ExitCode {
+    let arguments = cli::parse();
+    start_log();
+    let (failure, runtime) = (
+        arguments.failure_code(),
+        tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build(),
+    );
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(cli::run(arguments));
+        // Dropping the tasks kills the programs that they started. A thread still waiting for input is left behind.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+        outcome
+    });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("circlet: {}", mask::secrets(&format!("{error:#}")));
+            failure
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Only circlet's own lines are logged, since a library's may hold a URL or a message.
+fn start_log() {
+    let level = std::env::var("CIRCLET_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(Level::INFO);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| MaskedLog);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(tracing_subscriber::filter::Targets::new().with_target("circlet", level))
+        .init();
+}
+
+struct MaskedLog;
+
+impl std::io::Write for MaskedLog {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        std::io::stderr().write_all(mask::secrets(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether a link in somebody's text may be made clickable.
+fn is_web_link(address: &str) -> bool {
+    url::Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "mailto"))
+}

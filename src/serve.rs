@@ -1,0 +1,88 @@
+//! `circlet serve`: wires the engine to its channels, and says what to do next.
+
+use crate::telegram::{Sender, Telegram};
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use circlet_harness::engine::Channel;
+use circlet_harness::time::DAY;
+use circlet_harness::trust::Change;
+use circlet_harness::{Circle, Engine, Identity};
+use std::io::IsTerminal;
+use std::sync::Arc;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub async fn run(engine: &Arc<Engine>) -> Result<()> {
+    let _lock = engine
+        .home
+        .try_serve()?
+        .with_context(|| format!("another circlet is serving {}", engine.home.root().display()))?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let address = engine.config.http.listen;
+    let listener = tokio::net::TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another http.listen in config.toml"))?;
+    let telegram = Telegram::new(engine)?;
+    engine.serve(telegram.clone().map(|telegram| Arc::new(Sender(telegram)) as Arc<dyn Channel>))?;
+    if let Some(telegram) = &telegram {
+        engine.spawn(telegram.clone().run(engine.clone()));
+    }
+    let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap_or_default());
+    let http = axum::serve(listener, crate::http::router(engine, telegram.clone()));
+    let greeted = async {
+        greet(engine, telegram.is_some()).await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        outcome = http => outcome?,
+        failed = greeted => return failed,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    engine.shut_down();
+    eprintln!("Stopped.");
+    engine.store.sync()
+}
+
+async fn greet(engine: &Engine, has_telegram: bool) -> Result<()> {
+    eprintln!(
+        "circlet {} is serving {} at {}",
+        env!("CARGO_PKG_VERSION"),
+        engine.home.root().display(),
+        engine.portal_url()
+    );
+    let model = engine.model(None).await;
+    eprintln!(
+        "Model: {}{}",
+        model.describe(),
+        model.found_because.as_ref().map(|why| format!(", because {why}")).unwrap_or_default()
+    );
+    if !has_telegram {
+        let program = std::env::args().next().unwrap_or("circlet".into());
+        eprintln!(
+            "Next:\n  {program} -p \"hello\"   talk to it here, as the owner\n  {program} init         connect a Telegram bot and a better model"
+        );
+    }
+    // A log that is not a terminal may be read by others, so the link goes only to one.
+    if std::io::stderr().is_terminal()
+        && let Some(code) = first_sign_in(engine)?
+    {
+        eprintln!("Open the portal as its owner. The link works once, within a day:\n  {}", engine.sign_in_url(&code));
+    }
+    Ok(())
+}
+
+/// A code for `portal:owner`, until an owner has used the portal.
+fn first_sign_in(engine: &Engine) -> Result<Option<String>> {
+    let owner = Identity::Portal("owner".into());
+    engine.store.write(|db| {
+        let person = db.person(&owner)?;
+        let was_demoted = person.blocked || person.placed.is_some_and(|circle| circle != Circle::Owner);
+        if was_demoted || db.meta::<bool>(crate::portal::OWNER_HAS_VISITED)?.is_some() {
+            return Ok(None);
+        }
+        if person.placed.is_none() {
+            db.change_trust(&Identity::Terminal, &owner, Change::place(Circle::Owner))?;
+        }
+        db.sign_in_code(&Identity::Terminal, &owner, DAY).map(Some)
+    })
+}

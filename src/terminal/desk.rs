@@ -1,0 +1,125 @@
+//! What the owner types: prompts with line editing and history, and answers to the guard's questions.
+
+use super::printer::Printer;
+use anyhow::Result;
+use circlet_harness::guard::{Examined, Question, Rule, Subject};
+use circlet_harness::phrases::{self, Language};
+use circlet_harness::turn::Desk;
+use circlet_harness::{Home, mask, text, tools};
+use console::style;
+use parking_lot::Mutex;
+use rustyline::DefaultEditor;
+use rustyline::config::{Behavior, Config};
+use rustyline::error::ReadlineError;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+pub struct Keyboard {
+    history: PathBuf,
+    turn: Mutex<Option<(CancellationToken, Arc<Printer>)>>,
+}
+
+/// With an editor of its own each time, so that between prompts Ctrl-C is the turn's.
+async fn read_line(prompt: String, history: Option<PathBuf>) -> Result<rustyline::Result<String>> {
+    let read = move || {
+        let mut editor = DefaultEditor::with_config(
+            Config::builder().behavior(Behavior::PreferTerm).max_history_size(1000)?.build(),
+        )?;
+        // There may be no history yet, and failing to keep it is no reason to lose the line.
+        history.iter().for_each(|path| editor.load_history(path).unwrap_or_default());
+        let line = editor.readline(&prompt)?;
+        history.iter().for_each(|path| {
+            editor.add_history_entry(mask::secrets(&line)).and_then(|_| editor.append_history(path)).unwrap_or_default()
+        });
+        Ok(line)
+    };
+    Ok(tokio::task::spawn_blocking(read).await?)
+}
+
+impl Keyboard {
+    pub fn new(home: &Home) -> Self {
+        Self { history: home.root().join("terminal-history"), turn: Mutex::default() }
+    }
+
+    pub fn begin_turn(&self, stop: CancellationToken, printer: Arc<Printer>) {
+        *self.turn.lock() = Some((stop, printer));
+    }
+
+    /// `None` at the end of input. From a pipe, each line is a prompt.
+    pub async fn prompt(&self) -> Result<Option<String>> {
+        if !std::io::stdin().is_terminal() {
+            return Ok(tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?.transpose()?);
+        }
+        match read_line("› ".into(), Some(self.history.clone())).await? {
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
+            line => Ok(Some(line?)),
+        }
+    }
+
+    /// Ctrl-C here stops the turn, as it does anywhere else in it.
+    async fn answer(&self, question: String) -> String {
+        let answer = read_line(question, None).await;
+        if let (Ok(Err(ReadlineError::Interrupted)), Some((stop, _))) = (&answer, &*self.turn.lock()) {
+            stop.cancel();
+        }
+        answer.ok().and_then(Result::ok).unwrap_or_default().trim().to_lowercase()
+    }
+}
+
+#[async_trait::async_trait]
+impl Desk for Keyboard {
+    async fn confirm(&self, question: &Question, call: &Examined) -> Option<bool> {
+        if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+            return None;
+        }
+        self.turn.lock().iter().for_each(|(_, printer)| printer.end_line());
+        match &call.subject {
+            Subject::Write(path) if let Ok((before, after)) = tools::preview(call) => {
+                show_diff(&path.display().to_string(), &before, &after)
+            }
+            _ => eprintln!("{}", style(question.exact_call()).bold().for_stderr()),
+        }
+        if question.rule != Rule::Mode {
+            let lowered =
+                question.labels.lowered_by().map(|what| format!(" (influence lowered by {what})")).unwrap_or_default();
+            let readers = question
+                .release
+                .as_ref()
+                .map(|release| format!("; it will be read by {}", release.readers))
+                .unwrap_or_default();
+            let warning = format!("! {}{lowered}{readers}", phrases::explain(question.rule, Language::English));
+            eprintln!("{}", style(text::reveal(&warning)).yellow().for_stderr());
+        }
+        let outside = call.scope().map_or(&[][..], |finding| &finding.outside);
+        for host in outside {
+            if self.answer(format!("{host} is out of scope. Type it to make an exception: ")).await != *host {
+                return Some(false);
+            }
+        }
+        Some(!outside.is_empty() || matches!(&*self.answer("Allow? [y/N] ".into()).await, "y" | "yes"))
+    }
+}
+
+fn show_diff(path: &str, before: &str, after: &str) {
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(before, after)
+        .unified_diff()
+        .header(path, path)
+        .to_string();
+    for line in mask::secrets(&diff).lines() {
+        let shown = style(text::reveal(line)).for_stderr();
+        eprintln!(
+            "{}",
+            match line.as_bytes().first() {
+                Some(b'+') => shown.green(),
+                Some(b'-') => shown.red(),
+                Some(b'@') => shown.cyan(),
+                _ => shown,
+            }
+        );
+    }
+}

@@ -1,0 +1,236 @@
+//! The terminal agent: the owner's coding agent in the current folder, on the same road as every other channel.
+
+mod desk;
+mod printer;
+
+use anyhow::{Context, Result, bail, ensure};
+use circlet_harness::guard::Mode;
+use circlet_harness::store::{Room, TurnFilter};
+use circlet_harness::turn::{Ending, Outcome, Session, Watcher};
+use circlet_harness::{Address, Engine, text};
+use console::style;
+use desk::Keyboard;
+use std::io::{IsTerminal, Read};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// Outside servers that take longer join a later turn.
+const SERVER_PATIENCE: Duration = Duration::from_secs(5);
+
+const HELP: &str = "/mode plan|ask|auto-edit   how much is done without asking
+/model [NAME]              a model under [models], or default
+/effort off|low|high|max   how hard the model thinks
+/cost                      what this session has used
+/compact [focus]           summarise the conversation now
+/autocompact on|off        summarise it when it grows too long
+/clean                     drop less trusted exchanges
+/new, /resume [N]          begin a session, or list and continue earlier ones
+/mcp                       outside servers and their tools
+/exit                      leave; Ctrl-C stops only the turn";
+
+#[derive(Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Terminal agent")]
+pub struct Options {
+    /// Answer this one prompt and exit; `-` reads it from standard input
+    #[arg(short, long, allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// plan (reads only), ask (before each write and command) or auto-edit (asks only for commands) [default: ask]
+    #[arg(long, value_parser = parse_mode)]
+    mode: Option<Mode>,
+    /// A model under [models]
+    #[arg(long)]
+    model: Option<String>,
+    /// Never ask. Hard denials and the sandbox still hold
+    #[arg(long, conflicts_with = "mode")]
+    yolo: bool,
+    /// Continue the latest session
+    #[arg(long)]
+    resume: bool,
+}
+
+fn parse_mode(text: &str) -> Result<Mode> {
+    let mode = text.parse()?;
+    ensure!(mode != Mode::Yolo, "yolo is only had by starting circlet with --yolo");
+    Ok(mode)
+}
+
+struct Agent {
+    engine: Arc<Engine>,
+    room: Address,
+    session: Session,
+    keyboard: Arc<Keyboard>,
+}
+
+fn new_room() -> Address {
+    Address::Terminal(text::random_hex(6))
+}
+
+pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
+    engine.config.check_model_name("--model", options.model.as_deref())?;
+    if let Some(engagement) = engine.store.read(|db| db.engagement())? {
+        ensure!(
+            !options.yolo,
+            "--yolo is off while the engagement {} is active; `circlet engage off` ends it",
+            engagement.name
+        );
+    }
+    let latest = || {
+        engine
+            .store
+            .read(|db| db.terminal_sessions(1))?
+            .pop()
+            .map(|room| room.address)
+            .context("there is no session to resume")
+    };
+    let (room, keyboard) = (if options.resume { latest()? } else { new_room() }, Arc::new(Keyboard::new(&engine.home)));
+    let mode = if options.yolo { Mode::Yolo } else { options.mode.unwrap_or(Mode::Ask) };
+    let folder = std::env::current_dir().and_then(std::fs::canonicalize).context("cannot tell the current folder")?;
+    let session =
+        Session { folder, mode, model: options.model, effort: None, auto_compact: true, desk: keyboard.clone() };
+    let mut agent = Agent { engine: engine.clone(), room, session, keyboard };
+    engine.connect_servers()?;
+    engine.mcp.settle(SERVER_PATIENCE).await;
+    match options.prompt {
+        Some(prompt) => agent.answer_once(prompt).await,
+        None => agent.converse().await,
+    }
+}
+
+impl Agent {
+    async fn answer_once(&self, mut prompt: String) -> Result<()> {
+        if prompt == "-" {
+            prompt.clear();
+            std::io::stdin().read_to_string(&mut prompt).context("the prompt is not UTF-8 text")?;
+        }
+        let outcome = self.turn(&prompt, false).await?;
+        ensure!(outcome.ending == Ending::Answered, outcome.text);
+        say!("{}", if std::io::stdout().is_terminal() { text::reveal(&outcome.text) } else { outcome.text });
+        Ok(())
+    }
+
+    async fn converse(&mut self) -> Result<()> {
+        if std::io::stdin().is_terminal() {
+            let model = self.engine.model(self.session.model.as_deref()).await.describe();
+            eprintln!(
+                "{}",
+                style(format!("circlet · {model} · {} mode · /help", self.session.mode)).dim().for_stderr()
+            );
+        }
+        while let Some(line) = self.keyboard.prompt().await? {
+            let (name, argument) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+            let outcome = match name.strip_prefix('/').filter(|name| !name.contains('/')) {
+                _ if name.is_empty() => Ok(()),
+                Some("exit" | "quit") => break,
+                Some(name) => self
+                    .obey(&name.to_lowercase(), argument.trim())
+                    .await
+                    .map(|answer| say!("{}", text::reveal(&answer))),
+                None => self.turn(&line, true).await.map(drop),
+            };
+            outcome.unwrap_or_else(|error| eprintln!("{}", style(format!("{error:#}")).red().for_stderr()));
+        }
+        Ok(())
+    }
+
+    async fn turn(&self, prompt: &str, streams: bool) -> Result<Outcome> {
+        ensure!(!prompt.trim().is_empty(), "the prompt is empty");
+        ensure!(
+            prompt.len() <= circlet_harness::input::MAX_TEXT_BYTES,
+            "the prompt is longer than 256 KiB; put it in a file and name that"
+        );
+        let (stop, printer) = (CancellationToken::new(), Arc::new(printer::Printer::new(streams)));
+        self.keyboard.begin_turn(stop.clone(), printer.clone());
+        let watcher = Watcher::new(move |progress| printer.show(progress));
+        let mut turn = std::pin::pin!(self.engine.converse(&self.room, self.session.clone(), prompt, watcher, &stop));
+        tokio::select! {
+            outcome = &mut turn => return outcome,
+            _ = tokio::signal::ctrl_c() => stop.cancel(),
+        }
+        turn.await
+    }
+
+    async fn obey(&mut self, name: &str, argument: &str) -> Result<String> {
+        let (engine, session) = (&self.engine, &mut self.session);
+        match (name, argument) {
+            ("help", _) => return Ok(HELP.into()),
+            ("mode" | "model" | "effort" | "autocompact", "") => {}
+            ("mode", mode) => session.mode = parse_mode(mode)?,
+            ("model", model) => {
+                session.model = engine.config.check_model_name("/model", Some(model)).map(|()| Some(model.into()))?
+            }
+            ("effort", effort) => session.effort = Some(effort.parse()?),
+            ("autocompact", switch) if ["on", "off"].contains(&&*switch.to_lowercase()) => {
+                session.auto_compact = switch.eq_ignore_ascii_case("on")
+            }
+            ("compact", focus) => {
+                return tokio::select! {
+                    told = engine.compact_session(&self.room, session.clone(), focus) => told,
+                    _ = tokio::signal::ctrl_c() => Ok("Stopped; the history is whole.".into()),
+                };
+            }
+            ("cost", _) => return self.cost(),
+            ("mcp", _) => return Ok(crate::cli::server_lines(engine).join("\n")),
+            ("clean", _) => {
+                return engine
+                    .store
+                    .write(|db| db.clean(db.room_at(&self.room)?.id))
+                    .map(|()| "Less trusted exchanges have left this session.".into());
+            }
+            ("new", _) => self.room = new_room(),
+            ("resume", number) => return self.resume(number),
+            _ => bail!("/{name} {argument} is not understood. The commands are:\n{HELP}"),
+        }
+        let (model, effort) = (engine.model(session.model.as_deref()).await, session.effort);
+        let effort = effort.or(model.config.effort).map_or("the model's own".into(), |effort| effort.to_string());
+        Ok(format!(
+            "Mode: {}. Model: {}. Effort: {effort}. Autocompact: {}.",
+            session.mode,
+            model.describe(),
+            if session.auto_compact { "on" } else { "off" }
+        ))
+    }
+
+    fn cost(&self) -> Result<String> {
+        let turns = self.engine.store.write(|db| {
+            db.turns(&TurnFilter { room: Some(db.room_at(&self.room)?.id), ..TurnFilter::default() }, u32::MAX)
+        })?;
+        let (input, output, cost) = turns.iter().fold((0, 0, 0.0), |(input, output, cost), turn| {
+            (input + turn.input_tokens, output + turn.output_tokens, cost + turn.cost)
+        });
+        Ok(format!("This session: {} turns, {input} tokens in, {output} out, cost {cost:.4}.", turns.len()))
+    }
+
+    /// Without a number, it continues the latest other session and lists the rest.
+    fn resume(&mut self, number: &str) -> Result<String> {
+        let sessions = self.engine.store.read(|db| db.terminal_sessions(10))?;
+        let chosen = match number {
+            "" => sessions.iter().position(|room| room.address != self.room).context("there is no other session")?,
+            number => {
+                number
+                    .parse::<usize>()
+                    .ok()
+                    .filter(|number| (1..=sessions.len()).contains(number))
+                    .context("there is no such session")?
+                    - 1
+            }
+        };
+        self.room = sessions[chosen].address.clone();
+        let line = |(index, room): (usize, &Room)| {
+            let last = self
+                .engine
+                .store
+                .read(|db| db.records_in(room.id, Default::default(), None, 2))?
+                .first()
+                .map(|record| text::excerpt(&record.text, 60));
+            let mark = if index == chosen { '→' } else { ' ' };
+            Ok(format!(
+                "{mark} {} {} {}",
+                index + 1,
+                room.last_active.to_minute(self.engine.config.timezone),
+                last.unwrap_or_default()
+            ))
+        };
+        Ok(sessions.iter().enumerate().map(line).collect::<Result<Vec<_>>>()?.join("\n"))
+    }
+}
