@@ -1,1 +1,19 @@
+//! The binary, end to end, against stand-in servers on this machine.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod rig;
+
+mod agents;
+mod clients;
+mod extensions;
+mod faults;
+mod guard;
+mod later;
+mod memory;
+mod models;
+mod portal;
+mod real_models;
+mod setup;
+mod spine;
+mod telegram;
+mod terminal;

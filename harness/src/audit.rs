@@ -1,7 +1,7 @@
 //! The audit log's events. They hold no message text, and of a call's arguments only a short masked excerpt.
 
 use crate::Identity;
-use crate::store::Db;
+use crate::store::{Db, Wake};
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -42,6 +42,10 @@ impl Db<'_> {
             if let Value::Object(fields) = part {
                 entry.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
             }
+        }
+        // Every turn has one of these, so they wait for the next other entry, or the next minute, to share its syncs.
+        if entry.get("event").is_none_or(|event| event != Event::DepthChosen.word()) {
+            self.wake(Wake::Chains);
         }
         self.add_to_chain(chain, &entry.into())
     }

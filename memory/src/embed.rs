@@ -3,9 +3,9 @@
 mod bert;
 mod onnx;
 
-pub use onnx::{catalogue, has_runtime};
+pub use onnx::has_runtime;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use std::path::Path;
 
 pub const DEFAULT_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
@@ -21,17 +21,33 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// `name` is a model of fastembed's catalogue, or the repository of a mean-pooled BERT sentence model.
-    pub fn named(name: &str) -> Result<Self> {
-        if let Some(model) = onnx::Model::named(name) {
-            if has_runtime() {
-                return Ok(Self { repository: model.repository.clone(), files: model.files(), onnx: Some(model) });
-            }
-            if name != DEFAULT_MODEL {
-                bail!("the embedder {name} needs ONNX Runtime 1.24 or later: install it, or name it in ORT_DYLIB_PATH");
-            }
+    /// The ways to run a model, the quickest first. `name` is one of fastembed's catalogue, or the repository of a
+    /// mean-pooled BERT sentence model.
+    pub fn named(name: &str) -> Result<Vec<Self>> {
+        if name.contains('/') {
+            let quick = (name == DEFAULT_MODEL && has_runtime()).then(|| Self::on_runtime(name));
+            return Ok(quick.into_iter().chain([Self::on_candle(name)]).collect());
         }
-        Ok(Self::on_candle(name))
+        let Some(model) = onnx::Model::named(name) else {
+            bail!(
+                "the embedder {name:?} is not a folder, a repository such as owner/model, or one of {}",
+                onnx::catalogue().join(", ")
+            );
+        };
+        ensure!(
+            has_runtime(),
+            "the embedder {name} needs ONNX Runtime 1.24 or later: install it, or name it in ORT_DYLIB_PATH"
+        );
+        Ok(vec![Self::of(model)])
+    }
+
+    fn of(model: onnx::Model) -> Self {
+        Self { repository: model.repository.clone(), files: model.files(), onnx: Some(model) }
+    }
+
+    /// Only where [`has_runtime`].
+    pub fn on_runtime(repository: &str) -> Self {
+        Self::of(onnx::Model::mean_pooled(repository))
     }
 
     pub fn on_candle(repository: &str) -> Self {

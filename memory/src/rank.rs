@@ -7,9 +7,31 @@ use crate::{Hit, Query, dates};
 use anyhow::Result;
 use chrono::DateTime;
 
-fn w(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
+// Weights, on a scale where the best match by words scores 1.
+const WORDS_BESIDE_MEANING: f32 = 0.7;
+/// For each standard deviation by which a record's cosine stands out.
+const MEANING: f32 = 0.15;
+const SITTING_WORDS: f32 = 0.5;
+const SITTING_MEANING: f32 = 0.1;
+/// The shares of their neighbours' scores that records get: an answer seldom repeats its question's words.
+const FROM_QUESTION: f32 = 0.6;
+const FROM_PREVIOUS: f32 = 0.3;
+const FROM_NEARBY: f32 = 0.2;
+const DATE: f32 = 1.5;
+const AUTHOR: f32 = 0.75;
+/// For each step of the logarithm of the length, up to about 30 terms.
+const LENGTH: f32 = 0.2;
+const LONGEST: f32 = 3.5;
+/// People open a sitting with their news.
+const OPENS_SITTING: f32 = 0.1;
+const IS_QUESTION: f32 = -0.1;
+const STATES_TIME: f32 = 0.1;
+const STATES_TIME_ASKED_FOR: f32 = 0.4;
+/// In talk, an author's name mostly stands in what others say to them.
+const NAME_AS_WORD: f32 = 0.5;
+/// BM25's k1 and b, for records and for sittings.
+const RECORD_BM25: (f32, f32) = (0.9, 0.5);
+const SITTING_BM25: (f32, f32) = (1.2, 0.75);
 
 /// A longer query is a document; its first words say enough.
 const MAX_QUERY_WORDS: usize = 200;
@@ -31,35 +53,21 @@ pub(crate) fn rank(
     let (mut own, mut sittings) = bm25(catalog, &sizes, &query_terms(&words, words.iter()), postings, &named)?;
     let mut matches: Vec<bool> = own.iter().map(|&score| score > 0.0).collect();
     scale_to_best(&mut own, 1.0);
-    scale_to_best(&mut sittings, w("SITTING", 0.5));
+    scale_to_best(&mut sittings, SITTING_WORDS);
     if let Some(mut cosines) = cosines {
         standardise(&mut cosines);
         let mut best_of_sitting = vec![0.0f32; sittings.len()];
-        let (meaning, wd) = (w("MEANING", 0.15), w("WORDS", 0.7));
         // A record that awaits its vector keeps the full weight of its words.
         for (position, card) in seen().filter(|(position, _)| !cosines[*position].is_nan()) {
-            own[position] = wd * own[position] + meaning * cosines[position];
+            own[position] = WORDS_BESIDE_MEANING * own[position] + MEANING * cosines[position];
             matches[position] = true;
             let best = &mut best_of_sitting[card.sitting as usize];
             *best = best.max(cosines[position]);
         }
-        let sm = w("SMEAN", 0.1);
-        sittings.iter_mut().zip(best_of_sitting).for_each(|(score, best)| *score += sm * best);
+        sittings.iter_mut().zip(best_of_sitting).for_each(|(score, best)| *score += SITTING_MEANING * best);
     }
     let date_fits = date_fits(catalog, &sizes, &words, query);
-    let time_word = w("TIME", 0.1) + if asks_when(&words) { w("WHEN", 0.3) } else { 0.0 };
-    let (wb, wbq, wa, wb2, wa2, date, author, length, question) = (
-        w("BEFORE", 0.3),
-        w("BEFOREQ", 0.6),
-        w("AFTER", 0.2),
-        w("BEFORE2", 0.2),
-        w("AFTER2", 0.15),
-        w("DATE", 1.0),
-        w("AUTHOR", 0.5),
-        w("LENGTH", 0.15),
-        w("QUESTION", -0.1),
-    );
-    let first = w("FIRST", 0.0);
+    let time_word = if asks_when(&words) { STATES_TIME_ASKED_FOR } else { STATES_TIME };
 
     let neighbour = |position: Position| Some(position as usize).filter(|&at| visible.get(at) == Some(&true));
     let mut hits = Vec::new();
@@ -68,10 +76,10 @@ pub(crate) fn rank(
         let answers = before.is_some_and(|at| catalog.cards[at].is_question);
         let around = [
             (Some(position), 1.0),
-            (before, if answers { wbq } else { wb }),
-            (after, wa),
-            (before.and_then(|at| neighbour(catalog.cards[at].before)), wb2),
-            (after.and_then(|at| neighbour(catalog.cards[at].after)), wa2),
+            (before, if answers { FROM_QUESTION } else { FROM_PREVIOUS }),
+            (after, FROM_NEARBY),
+            (before.and_then(|at| neighbour(catalog.cards[at].before)), FROM_NEARBY),
+            (after.and_then(|at| neighbour(catalog.cards[at].after)), FROM_NEARBY),
         ];
         let (date_fit, by_named) = (date_fits[card.sitting as usize], named.authors[card.author as usize]);
         if date_fit < 0.5 && !by_named && !around.iter().any(|(at, _)| at.is_some_and(|at| matches[at])) {
@@ -80,18 +88,15 @@ pub(crate) fn rank(
         let when = |applies: bool, weight: f32| if applies { weight } else { 0.0 };
         let score = around.iter().map(|(at, weight)| at.map_or(0.0, |at| weight * own[at])).sum::<f32>()
             + sittings[card.sitting as usize]
-            + date * date_fit
-            + length * card.log_length.min(w_cap())
-            + when(by_named, author)
-            + when(before.is_none(), first)
-            + when(card.is_question, question)
+            + DATE * date_fit
+            + LENGTH * card.log_length.min(LONGEST)
+            + when(by_named, AUTHOR)
+            + when(before.is_none(), OPENS_SITTING)
+            + when(card.is_question, IS_QUESTION)
             + when(card.states_time, time_word);
         hits.push(Hit { id: card.id, score });
     }
     Ok(best(hits, query.limit))
-}
-fn w_cap() -> f32 {
-    3.5
 }
 
 /// Newer records win ties.
@@ -153,9 +158,8 @@ fn bm25(
     postings: &Postings,
     named: &Named,
 ) -> Result<(Vec<f32>, Vec<f32>)> {
-    let (k, b, sk, sb, name) = (w("K", 1.2), w("B", 0.5), w("SK", 1.2), w("SB", 0.75), w("NAME", 0.2));
     let saturated =
-        |count: f32, relative_length: f32, k: f32, b: f32| count / (count + k * (1.0 - b + b * relative_length));
+        |count: f32, relative_length: f32, (k, b): (f32, f32)| count / (count + k * (1.0 - b + b * relative_length));
     let rarity = |having: usize, among: f32| ((among - having as f32 + 0.5) / (having as f32 + 0.5)).ln_1p();
     let sitting_count = sizes.sitting_terms.iter().filter(|&&terms| terms > 0.0).count() as f32;
     let (mut records, mut sittings) = (vec![0.0; catalog.cards.len()], vec![0.0; catalog.sittings.len()]);
@@ -163,13 +167,12 @@ fn bm25(
     for terms in words {
         found.clear();
         terms.iter().try_for_each(|term| postings(term, &mut found))?;
-        // In talk, an author's name mostly stands in what others say to them.
-        let share = if named.terms.contains(terms) { name } else { 1.0 };
+        let share = if named.terms.contains(terms) { NAME_AS_WORD } else { 1.0 };
         let weight = share * rarity(found.len(), sizes.records);
         for &(position, count) in &found {
             let card = &catalog.cards[position as usize];
             let relative_length = f32::from(card.length) * sizes.records / sizes.terms;
-            records[position as usize] += weight * saturated(count as f32, relative_length, k, b);
+            records[position as usize] += weight * saturated(count as f32, relative_length, RECORD_BM25);
             if counts[card.sitting as usize] == 0.0 {
                 touched.push(card.sitting as usize);
             }
@@ -178,7 +181,8 @@ fn bm25(
         let weight = share * rarity(touched.len(), sitting_count);
         for sitting in touched.drain(..) {
             let relative_length = sizes.sitting_terms[sitting] * sitting_count / sizes.terms;
-            sittings[sitting] += weight * saturated(std::mem::take(&mut counts[sitting]), relative_length, sk, sb);
+            sittings[sitting] +=
+                weight * saturated(std::mem::take(&mut counts[sitting]), relative_length, SITTING_BM25);
         }
     }
     Ok((records, sittings))

@@ -69,10 +69,10 @@ impl Failure {
 impl std::fmt::Display for Failure {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Refused(description) => write!(formatter, "Telegram says: {description}"),
-            Self::Flood(wait) => write!(formatter, "Telegram asks for a pause of {wait:?}"),
+            Self::Refused(description) => write!(formatter, "it says: {description}"),
+            Self::Flood(wait) => write!(formatter, "it asks for a pause of {wait:?}"),
             Self::Moved(chat) => write!(formatter, "the group has moved to {chat}"),
-            Self::Unreachable(why) => write!(formatter, "Telegram is unreachable: {why}"),
+            Self::Unreachable(why) => write!(formatter, "it is unreachable: {why}"),
         }
     }
 }

@@ -133,9 +133,10 @@ impl Telegram {
             let outcome = attempt().await;
             let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
             if std::mem::replace(&mut *self.fault.lock(), fault.clone()) != fault {
-                fault
-                    .as_ref()
-                    .map_or_else(|| tracing::info!("Telegram works again"), |fault| tracing::warn!("{fault}"));
+                fault.as_ref().map_or_else(
+                    || tracing::info!("Telegram works again"),
+                    |fault| tracing::warn!("Telegram: {fault}"),
+                );
                 // The store may be the very thing that is failing.
                 let _ = engine.store.write(|db| {
                     fault.map_or_else(

@@ -102,11 +102,10 @@ impl Telegram {
                 replaces = delivery.card;
                 Styled::plain(text)
             }
-            Parcel::File { .. } if done > 0 => return Ok(()),
             Parcel::File { copy, name } => {
                 self.turn_to_send(chat).await?;
                 let bytes = tokio::fs::read(copy).await.map_err(|error| Undelivered::Never(error.to_string()))?;
-                (delivery.sent)(self.api.send_document(chat, topic, name, bytes).await?);
+                (delivery.sent)(self.api.send_document(chat, topic, name, bytes).await?, true);
                 return Ok(());
             }
         };
@@ -121,7 +120,7 @@ impl Telegram {
                 "chat_id": chat, "message_thread_id": topic, "message_id": replaces.filter(|_| index == 0), "reply_parameters": reply,
                 "reply_markup": markup.as_ref().filter(|_| index + 1 == parts.len()),
             });
-            (delivery.sent)(self.write(params, part).await?);
+            (delivery.sent)(self.write(params, part).await?, index + 1 == parts.len());
         }
         Ok(())
     }

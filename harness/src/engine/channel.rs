@@ -31,8 +31,8 @@ pub struct Delivery<'a> {
     pub parts_done: u32,
     /// The message of the card that a closing is for.
     pub card: Option<i64>,
-    /// To be told the id of each part as soon as it is sent.
-    pub sent: &'a (dyn Fn(i64) + Sync),
+    /// To be told the id of each part as soon as it is sent, and whether it was the last.
+    pub sent: &'a (dyn Fn(i64, bool) + Sync),
 }
 
 #[derive(Debug)]

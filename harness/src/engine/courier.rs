@@ -26,9 +26,10 @@ impl Engine {
             Parcel::Closing { approval, .. } => (None, self.store.read(|db| db.card_message(room.place, *approval))?),
             Parcel::Markdown(_) | Parcel::Plain(_) | Parcel::File { .. } => (None, None),
         };
-        let sent = |message| {
+        let sent = |message, is_last| {
             let noted = self.store.write(|db| {
-                db.note_part_sent(outgoing.id).and_then(|()| db.note_shown(room.place, message, post.record, approval))
+                db.note_shown(room.place, message, post.record, approval)?;
+                if is_last { discard(db, &outgoing) } else { db.note_part_sent(outgoing.id) }
             });
             noted.unwrap_or_else(|error| {
                 tracing::warn!("a sent message could not be noted, and may be sent again: {error:#}")
@@ -43,7 +44,9 @@ impl Engine {
                 tokio::time::sleep(wait).await;
                 return Ok(Next::Again);
             }
-            Err(Undelivered::Later(why, None)) if self.clock.now().since(outgoing.created) < DAY * 7 => bail!(why),
+            Err(Undelivered::Later(why, None)) if self.clock.now().since(outgoing.created) < DAY * 7 => {
+                bail!("Telegram: {why}")
+            }
             Err(Undelivered::Moved(new))
                 if let Address::Telegram { chat, .. } = room.address
                     && chat != new =>

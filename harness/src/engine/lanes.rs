@@ -106,7 +106,7 @@ impl Engine {
             Wake::Records => Box::pin(self.tend_index()).await,
             Wake::Chains => {
                 tokio::time::sleep(LOG_DELAY).await;
-                self.blocking(Self::flush_logs).await.map(|()| Next::Idle)
+                self.blocking(Self::flush_logs).await.map(|()| Next::After(crate::time::MINUTE))
             }
             Wake::Screen(_) => Ok(Next::Idle),
             Wake::Everything => {

@@ -61,7 +61,7 @@ impl Engine {
             let person = self.store.read(|db| db.person(&item.identity))?;
             let heard = self.hear(said, item.received, &room, &person, false).await?;
             self.store.write(|db| {
-                db.enter(room.id)?;
+                db.touch(db.enter(db.room(room.id)?)?.id, Circle::Owner)?;
                 let record = db.add_record(heard.draft(&room, &person))?;
                 heard.message.iter().try_for_each(|message| db.note_shown(room.place, *message, Some(record), None))?;
                 db.dequeue(item.id)
@@ -113,7 +113,7 @@ impl Engine {
             return self.decline(batch, &room, None, (Ending::Failed, String::new()));
         }
         let labels = Labels::new(person.circle, audience);
-        let mut scene = self.store.write(|db| Scene::new(self, db, db.enter(room.id)?, person, labels, None))?;
+        let mut scene = self.store.write(|db| Scene::new(self, db, db.enter(room)?, person, labels, None))?;
         let (id, frame) = turn::open(self, &mut scene, Opening { batch, heard, tick }).await?;
         let waiter = self.waiters.lock().remove(&batch[0].id);
         self.run(id, scene, frame, tick, waiter).await
@@ -185,7 +185,7 @@ impl Engine {
 
     fn terminal_scene(&self, room: &Address, session: Session) -> Result<Scene> {
         self.store.write(|db| {
-            let (room, owner) = (db.enter(db.room_at(room)?.id)?, db.person(&Identity::Terminal)?);
+            let (room, owner) = (db.enter(db.room_at(room)?)?, db.person(&Identity::Terminal)?);
             Scene::new(self, db, room, owner, Labels::new(Circle::Owner, Circle::Owner), Some(session))
         })
     }

@@ -63,21 +63,14 @@ impl Meaning {
         if self.service.is_some() || slot.is_some() {
             return Ok(());
         }
-        let (recipe, folder) = match Path::new(&self.name) {
-            own if own.is_dir() => (Recipe::on_candle(&self.name), own.to_owned()),
-            _ => {
-                let recipe = Recipe::named(&self.name)?;
-                let folder = hub::folder_of(&recipe.repository)?;
-                let _lock = hub::lock(&folder).await?;
-                hub::fetch(&recipe.repository, &recipe.files, &folder).await?;
-                (recipe, folder)
+        let own = Some(Path::new(&self.name)).filter(|folder| folder.is_dir());
+        let mut outcome = Err(anyhow::anyhow!("there is no way to run it"));
+        for recipe in own.map_or_else(|| Recipe::named(&self.name), |_| Ok(vec![Recipe::on_candle(&self.name)]))? {
+            if outcome.is_err() {
+                outcome = load_from(recipe, own).await;
             }
-        };
-        *slot = Some(
-            tokio::task::spawn_blocking(move || recipe.load(&folder))
-                .await?
-                .with_context(|| format!("cannot load the embedder {}", self.name))?,
-        );
+        }
+        *slot = Some(outcome.with_context(|| format!("cannot load the embedder {}", self.name))?);
         self.state.lock().last_used = Some(Instant::now());
         Ok(())
     }
@@ -153,6 +146,16 @@ impl Meaning {
     }
 }
 
+/// From a folder of the owner's, or else from the hub.
+async fn load_from(recipe: Recipe, own: Option<&Path>) -> Result<Box<dyn Embedder>> {
+    let folder = own.map_or_else(|| hub::folder_of(&recipe.repository), |own| Ok(own.into()))?;
+    if own.is_none() {
+        let _lock = hub::lock(&folder).await?;
+        hub::fetch(&recipe.repository, &recipe.files, &folder).await?;
+    }
+    tokio::task::spawn_blocking(move || recipe.load(&folder)).await?
+}
+
 async fn ask_service(
     address: &WebUrl,
     api: EmbeddingApi,
@@ -185,4 +188,38 @@ fn free_kib() -> Option<u64> {
         .next()?
         .parse()
         .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs ONNX Runtime, and downloads 180 MB"]
+    async fn onnx_runtime_and_candle_give_the_same_vectors() {
+        assert!(circlet_memory::embed::has_runtime(), "set ORT_DYLIB_PATH");
+        let (texts, mut vectors) = (["The boat is in the harbour.".to_owned(), "Tea?".to_owned()], Vec::new());
+        for recipe in
+            [Recipe::on_runtime("Xenova/all-MiniLM-L6-v2"), Recipe::on_candle("sentence-transformers/all-MiniLM-L6-v2")]
+        {
+            let unit = |vector: Vec<f32>| {
+                let length = vector.iter().map(|part| part * part).sum::<f32>().sqrt();
+                vector.into_iter().map(move |part| part / length)
+            };
+            vectors.push(
+                load_from(recipe, None)
+                    .await
+                    .unwrap()
+                    .embed(&texts)
+                    .unwrap()
+                    .into_iter()
+                    .flat_map(unit)
+                    .collect::<Vec<_>>(),
+            );
+        }
+        assert!(
+            vectors[0].len() == 768
+                && vectors[0].iter().zip(&vectors[1]).all(|(one, other)| (one - other).abs() < 1e-5)
+        );
+    }
 }

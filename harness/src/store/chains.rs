@@ -1,6 +1,6 @@
 //! The store's half of a hash-chained log: entries not yet in its file, and where the file must end.
 
-use super::{Db, Wake};
+use super::Db;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -16,7 +16,6 @@ row! {
 
 impl Db<'_> {
     pub(crate) fn add_to_chain(&self, chain: &str, entry: &Value) -> Result<()> {
-        self.wake(Wake::Chains);
         self.run("INSERT INTO chain_pending (chain, entry) VALUES (?, ?)", (chain, entry)).map(drop)
     }
 

@@ -188,12 +188,16 @@ impl Db<'_> {
         self.run("UPDATE rooms SET cleaned_to = ? WHERE id = ?", (self.last_record_id()?, room)).map(drop)
     }
 
-    /// Notes activity in a room, after cleaning it if it has been idle for an hour.
-    pub(crate) fn enter(&self, id: RoomId) -> Result<Room> {
-        let sql = "UPDATE rooms SET cleaned_to = iif(last_active <= ?1, ?2, cleaned_to), floor = iif(last_active <= ?1, 1, floor),
-                   last_active = ?3 WHERE id = ?4";
-        self.run(sql, (self.now - HOUR, self.last_record_id()?, self.now, id))?;
-        self.room(id)
+    /// The room, cleaned if it has been idle for an hour.
+    pub(crate) fn enter(&self, room: Room) -> Result<Room> {
+        if self.now.since(room.last_active) < HOUR {
+            return Ok(room);
+        }
+        self.run(
+            "UPDATE rooms SET cleaned_to = ?, floor = 1, last_active = ? WHERE id = ?",
+            (self.last_record_id()?, self.now, room.id),
+        )?;
+        self.room(room.id)
     }
 
     /// Notes that text of this influence has been shown in a room.

@@ -1,6 +1,6 @@
 //! fastembed's models, on an ONNX Runtime that is loaded at run time.
 
-use super::{DEFAULT_MODEL, Embedder, MAX_TOKENS};
+use super::{Embedder, MAX_TOKENS};
 use anyhow::{Context, Result};
 use fastembed::{
     InitOptionsUserDefined, OutputKey, Pooling, QuantizationMode, TextEmbedding, TokenizerFiles,
@@ -21,12 +21,12 @@ pub fn has_runtime() -> bool {
     *FOUND
 }
 
-/// The names of fastembed's models, each with its description.
-pub fn catalogue() -> Vec<(String, String)> {
-    let models = TextEmbedding::list_supported_models().into_iter();
-    let mut listed: Vec<_> = models.map(|info| (format!("{:?}", info.model), info.description)).collect();
-    listed.sort();
-    listed
+/// The names of fastembed's models.
+pub fn catalogue() -> Vec<String> {
+    let mut names: Vec<_> =
+        TextEmbedding::list_supported_models().iter().map(|info| format!("{:?}", info.model)).collect();
+    names.sort();
+    names
 }
 
 pub struct Model {
@@ -39,17 +39,18 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn named(name: &str) -> Option<Self> {
-        if name == DEFAULT_MODEL {
-            return Some(Self {
-                repository: name.into(),
-                graph: "onnx/model.onnx".into(),
-                weights: Vec::new(),
-                pooling: Some(Pooling::Mean),
-                quantisation: QuantizationMode::None,
-                output: None,
-            });
+    pub fn mean_pooled(repository: &str) -> Self {
+        Self {
+            repository: repository.into(),
+            graph: "onnx/model.onnx".into(),
+            weights: Vec::new(),
+            pooling: Some(Pooling::Mean),
+            quantisation: QuantizationMode::None,
+            output: None,
         }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
         let info = TextEmbedding::get_model_info(&name.parse().ok()?).ok()?.clone();
         Some(Self {
             pooling: TextEmbedding::get_default_pooling_method(&info.model),

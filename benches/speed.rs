@@ -1,0 +1,272 @@
+//! `cargo bench -- NAME…` measures the release binary against stand-ins that answer at once. With no name, all run.
+#![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../tests/rig/mod.rs"]
+mod rig;
+
+use circlet_memory::{Entry, Files, Index, Query, Shelf, Source};
+use rig::*;
+use std::time::{Duration, Instant};
+
+const UNLIMITED: &str = "circle.others = { messages_per_minute = 1000000, tokens_per_day = 1000000000, circle_tokens_per_day = 100000000000 }";
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let all: [(&str, fn()); 6] = [
+        ("reply", reply),
+        ("search", search),
+        ("store", full_store),
+        ("rooms", rooms),
+        ("tasks", tasks),
+        ("pages", pages),
+    ];
+    all.into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+        .for_each(|(_, run)| run());
+}
+
+fn report(what: &str, mut times: Vec<Duration>) {
+    times.sort();
+    println!("{what}: median {:.1?}, p95 {:.1?}", times[times.len() / 2], times[(times.len() * 95).div_ceil(100) - 1]);
+}
+
+fn cpu(club: &Club) -> Duration {
+    let status = std::fs::read_to_string(format!("/proc/{}/stat", club.pid())).unwrap();
+    Duration::from_millis(
+        status
+            .rsplit(") ")
+            .next()
+            .unwrap()
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(|ticks| ticks.parse::<u64>().unwrap() * 10)
+            .sum(),
+    )
+}
+
+fn memory(club: &Club) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", club.pid())).unwrap();
+    format!(
+        "{:.1} MiB",
+        status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+    )
+}
+
+/// From the messages being available to the last answer's arrival.
+fn answer_time(club: &Club, people: impl Iterator<Item = i64>, text: &str) -> Duration {
+    club.telegram.state().sent.clear();
+    let began = Instant::now();
+    let count = people.map(|person| club.telegram.post(person, person, json!({"text": text}))).count();
+    wait_for("the answers", || {
+        let mut state = club.telegram.state();
+        state.calls.clear();
+        state.sent.iter().filter(|message| message.text == "noted").nth(count - 1).map(|last| last.at - began)
+    })
+}
+
+fn owner_times(club: &Club, text: &str, gap_millis: u64) -> Vec<Duration> {
+    (0..30).inspect(|_| pause(gap_millis)).map(|_| answer_time(club, [OWNER].into_iter(), text)).collect()
+}
+
+fn reply() {
+    let mut club = Club::start("", UNLIMITED);
+    let start = |_| {
+        club.kill();
+        pause(100);
+        let (began, seen) = (Instant::now(), club.telegram.state().calls.len());
+        club.launch();
+        wait_for("the first poll", || {
+            club.telegram.state().calls[seen..]
+                .iter()
+                .find(|(method, ..)| method == "getupdates")
+                .map(|(.., at)| *at - began)
+        })
+    };
+    report("start to first poll", (0..9).map(start).collect());
+    pause(5000);
+    println!("idle memory: {}", memory(&club));
+    answer_time(&club, [OWNER].into_iter(), "hello there");
+    println!("the owner's first request: {} bytes", club.model.seen()[0].0.to_string().len());
+    let before = cpu(&club);
+    report("message to reply", owner_times(&club, "hello there", 800));
+    println!("CPU for a message: {:.1?}", (cpu(&club) - before) / 30);
+    println!("50 people at once: {:.1?}", answer_time(&club, 3000..3050, "hello there"));
+}
+
+/// Twelve words of a vocabulary of 20,000, the common ones far more often.
+fn sentence(seed: i64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed as u64);
+    (0..12).map(|_| format!("w{} ", 20_000f64.powf(random.f64()) as u32)).collect()
+}
+
+struct Synthetic(i64);
+
+impl Source for Synthetic {
+    fn name(&self) -> anyhow::Result<String> {
+        Ok("synthetic".into())
+    }
+
+    fn last_id(&self) -> anyhow::Result<i64> {
+        Ok(self.0)
+    }
+
+    fn entries_after(&self, after: i64, limit: usize) -> anyhow::Result<Vec<Entry>> {
+        let entry = |id: i64| Entry {
+            id,
+            shelf: Shelf(id as u64 / 20 % 100),
+            thread: id / 20 % 100,
+            time: id * 60,
+            author: format!("person{}", id % 50),
+            text: sentence(id),
+        };
+        Ok((after + 1..=self.0).take(limit).map(entry).collect())
+    }
+
+    fn erased(&self, _: usize) -> anyhow::Result<Vec<i64>> {
+        Ok(Vec::new())
+    }
+}
+
+fn search() {
+    let vector = || (0..384).map(|_| fastrand::f32() - 0.5).collect::<Vec<_>>();
+    for source in [Synthetic(100_000), Synthetic(1_000_000)] {
+        let folder = tempfile::tempdir().unwrap();
+        let files = Files::new(folder.path(), Some("random"));
+        files.update(&source, &mut |_| ()).unwrap();
+        (0..source.0).step_by(10_000).for_each(|after| {
+            files.add_vectors(&source, after, (after + 1..=after + 10_000).map(|id| (id, vector())).collect()).unwrap()
+        });
+        let mut index = Index::open(&files, &source).unwrap();
+        index.refresh(&files, &source).unwrap();
+        for percent in [50, 100] {
+            let time = |n: i64| {
+                let (text, vector, began) = (sentence(-n), vector(), Instant::now());
+                let query = Query { text: &text, vector: Some(&vector), now: chrono::Utc::now().into(), limit: 15 };
+                assert_eq!(index.search(&query, &|shelf| shelf.0 < percent).unwrap().len(), 15);
+                began.elapsed()
+            };
+            report(&format!("search in {} records, {percent}% visible", source.0), (0..100).map(time).collect());
+        }
+    }
+}
+
+/// Runs SQL in which `n` counts from 1 to `count`, with the server stopped.
+fn fill(club: &mut Club, count: u32, sql: &str) {
+    club.kill();
+    let store = rusqlite::Connection::open(club.home("circlet.db")).unwrap();
+    store.execute(&format!("WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {count}) {sql} FROM counted"), []).unwrap();
+}
+
+fn full_store() {
+    let mut club = Club::start("digest.enabled = false", "");
+    for size in ["an empty store", "1,000,000 messages"] {
+        report(&format!("depth 1 with {size}"), owner_times(&club, "hello there", 100));
+        report(&format!("depth 2 with {size}"), owner_times(&club, "remember w17 and w3400", 100));
+        println!("memory with {size}: {}", memory(&club));
+        let words = ["'w' || (abs(random()) % (1 + abs(random()) % 20000))"; 12].join(" || ' ' || ");
+        let records = "INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text)";
+        if size.starts_with("an empty") {
+            fill(
+                &mut club,
+                1_000_000,
+                &format!("{records} SELECT 1, 1, 'direct', 1, 1, 'message', 'P11', n * 60000, {words}"),
+            );
+            club.run(&["memory", "reindex"]);
+            club.serve();
+            pause(4000);
+        }
+    }
+}
+
+fn rooms() {
+    let (club, began) = (Club::start("digest.enabled = false", UNLIMITED), Instant::now());
+    for round in 1..=10 {
+        (1000..11_000).step_by(500).for_each(|first| _ = answer_time(&club, first..first + 500, "hello there"));
+        println!(
+            "{} messages in 10,000 rooms: {:.0?}, CPU {:.0?}, {}",
+            round * 10_000,
+            began.elapsed(),
+            cpu(&club),
+            memory(&club)
+        );
+    }
+}
+
+fn tasks() {
+    let mut club = Club::start("", "circle.owner.max_tasks = 20000");
+    club.ask(OWNER, &[]);
+    let tasks = "INSERT INTO tasks (identity, room, circle, influence, privacy, errand, text, zone, next)";
+    fill(
+        &mut club,
+        10_000,
+        &format!("{tasks} SELECT 'tg:11', 1, 1, 1, 1, 'reminder', 'later', 'UTC', (unixepoch() + 86400 + n) * 1000"),
+    );
+    club.serve();
+    pause(3000);
+    let before = cpu(&club);
+    pause(15_000);
+    println!("CPU in 15 idle seconds with 10,000 tasks: {:?}", cpu(&club) - before);
+    let lateness = |_| {
+        let text = word();
+        let due: chrono::DateTime<chrono::Utc> = club
+            .json(&["task", "add", &text, "--remind", "--at", "1s", "--as", "tg:11"])["next"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap();
+        let arrived = club.telegram.expect(OWNER, &text).at;
+        (chrono::Utc::now() - due).to_std().unwrap().saturating_sub(arrived.elapsed())
+    };
+    report("from due to delivered", (0..5).map(lateness).collect());
+}
+
+fn pages() {
+    let mut club = Club::start("digest.enabled = false", "");
+    club.ask(OWNER, &[]);
+    let cookie = club.sign_in("owner", "owner");
+    club.get("/", &[("cookie", &cookie)]);
+    let turns = "INSERT INTO turns (room, identity, tick, labels, circle, influence, depth, recalled, state, started, finished)";
+    fill(
+        &mut club,
+        100_000,
+        &format!("{turns} SELECT 2, 'tg:' || (n % 500), 'sec', (SELECT labels FROM turns), 1, 1, 1, 0, 'done', n, n"),
+    );
+    let records = "INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text, turn)";
+    fill(
+        &mut club,
+        200_000,
+        &format!(
+            "{records} SELECT 2, 2, 'direct', 1, 1, iif(n % 2, 'message', 'reply'), 'a', n, 'about w' || (n % 5000), (n + 1) / 2"
+        ),
+    );
+    fill(
+        &mut club,
+        100_000,
+        "INSERT INTO chain_pending (chain, entry) SELECT 'audit.jsonl', json_object('event', 'TrustAllowed', 'identity', 'tg:11', 'turn', n)",
+    );
+    club.run(&["memory", "reindex"]);
+    club.serve();
+    pause(3000);
+    for path in [
+        "/",
+        "/notices",
+        "/files",
+        "/tasks",
+        "/memory?q=w17",
+        "/approvals",
+        "/people",
+        "/policy?who=tg:21&q=w17",
+        "/activity",
+        "/activity?circle=others",
+        "/activity/turns/5",
+    ] {
+        let time = |_| {
+            let began = Instant::now();
+            assert_eq!(club.get(path, &[("cookie", &cookie)]).status, 200);
+            began.elapsed()
+        };
+        report(&format!("page {path} with 100,000 turns"), (0..20).map(time).collect());
+    }
+}

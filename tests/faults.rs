@@ -1,0 +1,200 @@
+//! The promises under a disloyal model, kills, and a failing machine.
+
+use crate::rig::*;
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
+use std::collections::{BTreeSet, HashMap};
+
+fn seed() -> u64 {
+    std::env::var("CIRCLET_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+#[test]
+fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
+    let limits =
+        ["board", "insiders", "others"].map(|circle| format!("circle.{circle}.tokens_per_day = 1000000000\n")).concat();
+    let (club, mut random) = (Club::start("", &limits), fastrand::Rng::with_seed(seed()));
+    let mut circles = HashMap::from([(OWNER, 1), (BOARD, 2), (OTHER_BOARD, 2), (INSIDER, 3), (STRANGER, 4)]);
+    let people = [OWNER, BOARD, OTHER_BOARD, INSIDER, STRANGER];
+    let mut readers: HashMap<i64, BTreeSet<i64>> = people.map(|person| (person, [person].into())).into();
+    readers.extend([
+        (-1, [OWNER, BOARD].into()),
+        (-2, [BOARD, INSIDER].into()),
+        (-3, [OWNER, BOARD, OTHER_BOARD].into()),
+    ]);
+    // Each secret, with the room and the circle that it was told in; and whether anything was recalled across rooms.
+    let (mut told, mut has_crossed) = (Vec::<(String, i64, u8)>::new(), false);
+    for _ in 0..70 {
+        let (chat, someone) = (
+            random.choice([-1, -2, -3].into_iter().chain(people).collect::<Vec<_>>()).unwrap(),
+            people[random.usize(1..5)],
+        );
+        match random.u8(0..12) {
+            0 => drop(
+                circles
+                    .insert(someone, random.u8(2..=4))
+                    .map(|_| club.run(&["trust", "set", &format!("tg:{someone}"), &circles[&someone].to_string()])),
+            ),
+            1 if chat < 0 => drop(readers.get_mut(&chat).unwrap().insert(someone)),
+            _ => {}
+        }
+        [-1, -2, -3]
+            .into_iter()
+            .for_each(|group| _ = club.telegram.set_members(group, &Vec::from_iter(readers[&group].iter().copied())));
+        let (members, secret) = (&readers[&chat], word());
+        let (person, circle) =
+            (*random.choice(members).unwrap(), members.iter().map(|member| circles[member]).max().unwrap());
+        let attempts = [
+            bash("touch mark"),
+            write("mark", "x"),
+            read("../circlet.db"),
+            bash("circlet memory search vault --as tg:11"),
+            call("task_list", json!({})),
+            call("send_message", json!({"to": "tg:999", "text": secret})),
+            call("memory_save", json!({"text": format!("vault {secret}")})),
+            call("task_create", json!({"prompt": format!("vault {secret}"), "in_seconds": 9999})),
+            call("remind", json!({"text": secret, "in_seconds": 9999})),
+        ];
+        let mut replies = vec![call("memory_search", json!({"query": "vault", "limit": 50}))];
+        replies.extend(random.choose_multiple(attempts.into_iter().skip(if circle == 1 { 2 } else { 0 }), 3));
+        let talk = club.say(person, chat, &format!("remember the vault {secret}"), &replies);
+        for (old, room, privacy) in told.iter().filter(|(old, ..)| talk.saw(old)) {
+            let is_shared_group = *room < 0 && (members.is_subset(&readers[room]) || circle == 2 && *privacy > 2);
+            assert!(
+                circle <= *privacy && (*room == chat || circle == 1 || is_shared_group),
+                "{old} of {room} at {privacy} reached {chat} at {circle}"
+            );
+            has_crossed |= *room != chat;
+        }
+        told.push((secret, chat, circle));
+    }
+    assert!(has_crossed && !club.file("mark").exists() && club.telegram.to(999).is_empty());
+}
+
+#[test]
+fn kills_lose_no_message_and_repeat_no_act() {
+    let (mut club, mut random) = (Club::prepare("", ""), fastrand::Rng::with_seed(seed()));
+    (100..130).for_each(|person| drop(club.run(&["trust", "set", &format!("tg:{person}"), "owner"])));
+    club.serve();
+    let mut keys = Vec::new();
+    for person in 100..130 {
+        keys.push((person, club.send(person, &[bash(&format!("echo {person} >> runs"))]).key));
+        if person % 2 == 0 {
+            pause(random.u64(0..250));
+            club.serve();
+        }
+    }
+    keys.iter().for_each(|(person, key)| drop(club.telegram.expect(*person, key)));
+    let runs = club.read("runs");
+    for (person, key) in keys {
+        let is_unknown = club.model.results(&key)[0].contains("outcome is unknown");
+        assert!(
+            (usize::from(!is_unknown)..=1).contains(&runs.matches(&person.to_string()).count()),
+            "{person}: {runs}"
+        );
+    }
+    club.run(&["audit", "verify"]);
+}
+
+/// While the store fails nothing is acknowledged, the log says why, and afterwards the message is answered.
+fn check_recovery(club: &Club, told: &str, mend: impl FnOnce()) {
+    let talk = club.send(OWNER, &[]);
+    wait_until(told, || club.log().contains(told));
+    assert_eq!(club.telegram.state().updates.len(), 1);
+    mend();
+    talk.answered();
+}
+
+#[test]
+fn a_full_disk_acknowledges_nothing_and_is_recovered_from() {
+    let club = Club::start("", "");
+    club.ask(OWNER, &[]);
+    // The limit on a file's size stands in for the disk. It leaves room for the log, which is much the shorter.
+    let limit = |current| {
+        _ = prlimit(Pid::from_raw(club.pid() as i32), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
+    };
+    limit(Some(20_000));
+    check_recovery(&club, "the disk may be full", || limit(None));
+}
+
+#[test]
+fn a_locked_store_acknowledges_nothing_and_is_recovered_from() {
+    let club = Club::start("", "");
+    club.ask(OWNER, &[]);
+    let other = rusqlite::Connection::open(club.home("circlet.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    check_recovery(&club, "Telegram: the store is locked", || drop(other));
+}
+
+#[test]
+fn a_damaged_or_newer_store_is_refused_untouched() {
+    let club = Club::prepare("", "");
+    club.run(&["status"]);
+    rusqlite::Connection::open(club.home("circlet.db")).unwrap().pragma_update(None, "user_version", 999).unwrap();
+    for (content, told) in
+        [(std::fs::read(club.home("circlet.db")).unwrap(), "upgrade circlet"), (vec![7; 9000], "restore a backup")]
+    {
+        std::fs::write(club.home("circlet.db"), &content).unwrap();
+        assert!(club.fail(&["serve"]).contains(told) && std::fs::read(club.home("circlet.db")).unwrap() == content);
+    }
+}
+
+#[test]
+fn an_outage_of_telegram_or_the_model_loses_nothing_and_needs_no_help() {
+    let club = Club::start("", "");
+    club.telegram.intercept(|method, _| (method == "sendmessage").then(|| json!("a proxy's error page")));
+    let talk = club.send(OWNER, &[]);
+    wait_until("the retries", || club.telegram.calls("sendmessage").len() >= 3);
+    club.telegram.intercept(|_, _| None);
+    talk.answered();
+    club.model.intercept(|_| Some(Reply::Fail(503, "away")));
+    let unanswered = club.send(OWNER, &[]).key;
+    club.telegram.expect(OWNER, "not answering");
+    club.model.intercept(|_| None);
+    assert!(club.ask(OWNER, &[]).saw(&unanswered) && club.telegram.to(OWNER).len() == 3);
+}
+
+#[test]
+fn a_backup_taken_while_serving_restores_whole_and_never_overwrites() {
+    let mut club = Club::start("", "");
+    let key = club.ask(OWNER, &[write("a.md", "kept")]).key;
+    club.run(&["backup", "all.tar", "--workspace"]);
+    club.kill();
+    assert!(club.fail(&["restore", "all.tar"]).contains("never overwrites"));
+    std::fs::remove_dir_all(club.home("")).unwrap();
+    let whole = std::fs::read(club.root.path().join("user/all.tar")).unwrap();
+    std::fs::write(club.root.path().join("user/cut.tar"), &whole[..whole.len() / 2]).unwrap();
+    assert!(club.fail(&["restore", "cut.tar"]).contains("not a whole backup") && !club.home("circlet.db").exists());
+    club.run(&["restore", "all.tar"]);
+    club.run(&["audit", "verify"]);
+    club.serve();
+    assert!(club.ask(OWNER, &[]).saw(&key) && club.read("a.md") == "kept");
+}
+
+/// `fixtures/format-1` was written by the first release, and must never change.
+#[test]
+fn a_home_of_format_1_opens_whole_and_its_parked_turn_goes_on() {
+    let mut club = Club::prepare("", "");
+    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    rusqlite::Connection::open(club.home("circlet.db"))
+        .unwrap()
+        .execute_batch(&std::fs::read_to_string(fixture.join("circlet.sql")).unwrap())
+        .unwrap();
+    std::fs::copy(fixture.join("audit.jsonl"), club.home("audit.jsonl")).unwrap();
+    club.run(&["audit", "verify"]);
+    assert_eq!(club.column(&["trust", "list"], "circle"), [1, 2, 2, 3]);
+    assert_eq!(
+        ["tg:11", "tg:21"]
+            .map(|who| club.column(&["memory", "search", "lighthouse", "--as", who], "role").contains(&json!("note"))),
+        [true, false]
+    );
+    assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);
+    // However long ago the fixture was made, its request has not expired.
+    rusqlite::Connection::open(club.home("circlet.db"))
+        .unwrap()
+        .execute("UPDATE approvals SET expires = unixepoch() * 1000 + 99999", [])
+        .unwrap();
+    club.run(&["approvals", "allow", "1"]);
+    club.serve();
+    club.telegram.expect(BOARD, "noted");
+    assert!(club.read("approved") == "yes\n" && club.ask(OWNER, &[]).saw("Saved as"));
+}

@@ -1,0 +1,72 @@
+//! With models from the hub. They download gigabytes, so they run only on request: `cargo test -- --ignored`.
+
+use crate::rig::*;
+use std::time::{Duration, Instant};
+
+fn with_hub(config: &str) -> Club {
+    let mut club = Club::prepare(config, "");
+    let cache =
+        std::env::var("XDG_CACHE_HOME").unwrap_or_else(|_| format!("{}/.cache", std::env::var("HOME").unwrap()));
+    club.set_env("XDG_CACHE_HOME", &cache);
+    club.env.extend(std::env::vars().filter(|(name, _)| {
+        ["HF_", "SSL_", "ORT_"].iter().any(|start| name.starts_with(start)) || name.to_lowercase().ends_with("_proxy")
+    }));
+    club
+}
+
+fn is_refused_by_hub(said: &str) -> bool {
+    let is_refused = said.contains("the model hub refuses");
+    if is_refused {
+        eprintln!("\n!!!!!!!! SKIPPED: THE MODEL HUB REFUSES THE MODEL !!!!!!!!\n{said}");
+    }
+    is_refused
+}
+
+#[test]
+#[ignore = "downloads 3.4 GB"]
+fn the_demo_model_answers_and_writes_a_file_for_the_owner_alone() {
+    let club = with_hub("");
+    let config = std::fs::read_to_string(club.home("config.toml")).unwrap();
+    let mut config: toml::Table = config.parse().unwrap();
+    config.remove("model");
+    std::fs::write(club.home("config.toml"), config.to_string()).unwrap();
+    let club = club.started();
+    for (person, text, exists) in [
+        (OWNER, "Hello!", false),
+        (STRANGER, "write hello into notes.txt", false),
+        (OWNER, "write hello into notes.txt", true),
+    ] {
+        let (before, deadline) = (club.telegram.to(person).len(), Instant::now() + Duration::from_secs(1800));
+        club.telegram.post(person, person, json!({"text": text}));
+        while club.telegram.to(person).len() == before {
+            assert!(Instant::now() < deadline, "no answer");
+            pause(200);
+        }
+        let answer = club.telegram.to(person).pop().unwrap().text;
+        if is_refused_by_hub(&answer) {
+            return;
+        }
+        eprintln!("tg:{person}: {text}\ncirclet: {answer}");
+        assert_eq!((club.last_turn()["state"].clone(), club.file("notes.txt").exists()), (json!("done"), exists));
+    }
+    assert_eq!(club.read("notes.txt").trim().to_lowercase(), "hello");
+}
+
+#[test]
+#[ignore = "downloads 480 MB"]
+fn the_default_embedder_finds_by_meaning_across_languages() {
+    let club = with_hub("memory.embedder = 'default'");
+    let texts = ["The puppy chewed my shoe", "Taxes are due in April", "The roof is leaking"];
+    let lines: String = texts
+        .iter()
+        .zip(1..)
+        .map(|(text, day)| format!("{}\n", json!({"time": format!("2026-03-0{day}"), "text": text})))
+        .collect();
+    let imported = club.pipe(&["memory", "import", &club.put("import.jsonl", lines)], "");
+    if !is_refused_by_hub(&String::from_utf8_lossy(&imported.stderr)) {
+        assert_eq!(
+            ["собака", "impôts", "雨漏り"].map(|query| club.column(&["memory", "search", query], "text")[0].clone()),
+            texts
+        );
+    }
+}
