@@ -59,7 +59,6 @@ impl Screen {
         before
     }
 
-    /// The last of the line editor's own echoes comes before the answer.
     fn request(&mut self, key: &str) {
         self.after("› ", &format!("do {key}\r"));
     }
@@ -93,7 +92,7 @@ fn an_edit_is_shown_as_a_diff_and_ctrl_c_stops_only_the_turn() {
     screen.after("touch began", "");
     screen.after("[y/N] ", "y\r");
     wait_until("the command", || project_has(&club, "began"));
-    screen.after("", "\u{3}");
+    screen.keys.write_all(b"\x03").unwrap();
     screen.after("was stopped", "");
     screen.after("› ", "/mode yolo\r");
     screen.after("--yolo", "");

@@ -127,6 +127,12 @@ fn open(folder: &Path, source: &dyn Source) -> Result<(tantivy::Index, Progress)
     let progress: Progress = serde_json::from_str(&index.load_metas()?.payload.unwrap_or_default())?;
     ensure!(progress.format == FORMAT, "the index has another format");
     ensure!(progress.source == source.name()? && progress.last_id <= source.last_id()?, "the index is another store's");
+    // tantivy panics on a file that is too short to hold the end of its footer.
+    for file in std::fs::read_dir(folder)? {
+        let file = file?;
+        let is_segment = file.path().extension().is_some_and(|ending| ending != "json" && ending != "lock");
+        ensure!(!is_segment || file.metadata()?.len() >= 8, "a file of the index is cut off");
+    }
     ensure!(index.validate_checksum()?.is_empty(), "the index fails its checksums");
     for segment in index.searchable_segments()? {
         SegmentReader::open(&segment)?;

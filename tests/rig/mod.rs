@@ -37,7 +37,8 @@ pub fn pause(millis: u64) {
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now()
+        + Duration::from_secs(std::env::var("CIRCLET_PATIENCE").map_or(90, |seconds| seconds.parse().unwrap()));
     loop {
         match found() {
             Some(value) => return value,

@@ -107,7 +107,10 @@ impl State {
     /// The plan whose key ends the latest user message that ends in one.
     fn plan_for(&self, seen: &Seen) -> Option<&(String, Vec<Reply>)> {
         let text = |message: &Value| {
-            message["content"].as_str().or(message["content"].as_array()?.last()?["text"].as_str()).map(String::from)
+            message["content"]
+                .as_str()
+                .or_else(|| message["content"].as_array()?.last()?["text"].as_str())
+                .map(String::from)
         };
         let texts = seen.messages().iter().rev().filter(|message| message["role"] == "user").filter_map(text);
         let mut texts = texts
