@@ -18,17 +18,17 @@ use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
 
-/// Store calls are brief but block, so there is more than one; more than a few only add wake-ups.
+/// Unless `TOKIO_WORKER_THREADS` says otherwise. Turns share one store, so more threads mostly add wake-ups.
 const WORKER_THREADS: usize = 2;
 
 fn main() -> ExitCode {
     let arguments = cli::parse();
     start_log();
-    let (failure, runtime) = (
-        arguments.failure_code(),
-        tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build(),
-    );
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+    let (failure, mut runtime) = (arguments.failure_code(), tokio::runtime::Builder::new_multi_thread());
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        runtime.worker_threads(WORKER_THREADS);
+    }
+    let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(cli::run(arguments));
         // Dropping the tasks kills the programs that they started. A thread still waiting for input is left behind.
         runtime.shutdown_timeout(std::time::Duration::from_millis(500));

@@ -291,3 +291,19 @@ fn the_audit_log_holds_verdicts_and_outcomes_but_no_words_and_notices_changes() 
     club.set_env("CIRCLET_TURN", "1");
     assert!(club.fail(&["trust", "list"]).contains("is for people"));
 }
+
+#[test]
+fn a_card_shows_what_stands_between_the_lines_of_a_private_key() {
+    let club = Club::start("", "");
+    club.send(BOARD, &[bash("echo '-----BEGIN PRIVATE KEY-----'; touch hidden; echo '-----END PRIVATE KEY-----'")]);
+    assert!(club.card().text.contains("touch hidden"));
+}
+
+#[test]
+fn an_approved_command_has_the_owners_sandbox_whatever_the_inbox_holds() {
+    let club = Club::start("", "");
+    club.send_with(INSIDER, INSIDER, "keep it", json!({"document": club.telegram.file("x", "a.txt")}), &[]).answered();
+    let talk = club.send(BOARD, &[bash("echo made > a && cat a")]);
+    club.decide("Allow once");
+    assert_eq!(talk.answered().results(), ["made\n"]);
+}

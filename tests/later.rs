@@ -17,7 +17,7 @@ fn bring_forward(club: &Club) {
 #[test]
 fn a_reminder_is_confirmed_by_code_in_the_persons_zone_and_comes_as_written() {
     let club = Club::start("", "");
-    assert!(club.order(INSIDER, INSIDER, "/timezone Mars").contains("such as Europe/Berlin"));
+    assert!(club.order(INSIDER, INSIDER, "/timezone Mars").contains("Mars is not a time zone"));
     club.order(INSIDER, INSIDER, "/timezone asia/tokyo");
     let at = format!("{}-01-01T09:00", chrono::Datelike::year(&chrono::Utc::now()) + 2);
     let results = club
@@ -200,4 +200,47 @@ fn jobs_queue_survive_a_kill_and_can_be_cancelled() {
     club.put("go-d", "");
     club.telegram.expect(OWNER, "picture d");
     assert_eq!(club.read("started").lines().map(|line| &line[..1]).collect::<String>(), "abd");
+}
+
+#[test]
+fn a_release_confirmed_for_a_trusted_group_does_not_reach_it_once_it_has_widened() {
+    let club = Club::start("", "");
+    let group = club.telegram.set_members(-5, &[OWNER, BOARD]);
+    club.say(BOARD, group, "hello", &[]);
+    for (text, members, arrives) in
+        [("first words", &[OWNER, BOARD][..], true), ("second words", &[OWNER, BOARD, STRANGER], false)]
+    {
+        let talk = club.send(OWNER, &[call("send_message", json!({"to": "tg:-5", "text": text}))]);
+        assert!(club.card().text.contains("tg:-5, board"));
+        club.order(BOARD, club.telegram.set_members(group, members), "/whoami");
+        club.decide("Allow once");
+        talk.answered();
+        wait_until("the outbox", || club.json(&["status"])["waiting_messages"] == 0);
+        assert_eq!(club.telegram.find(group, text).is_some(), arrives);
+    }
+}
+
+#[test]
+fn a_task_whose_group_has_widened_runs_once_in_private() {
+    let club = Club::start("", "");
+    let (group, key) = (club.telegram.set_members(-5, &[OWNER, BOARD]), club.model.plan(&[]));
+    club.say(BOARD, group, "plan", &[call("task_create", json!({"prompt": key, "in_seconds": 9999}))]);
+    club.telegram.set_members(group, &[OWNER, BOARD, STRANGER]);
+    bring_forward(&club);
+    club.telegram.expect(BOARD, &format!("did {key}"));
+    assert!(
+        club.model.seen_for(&key).len() == 1
+            && club.telegram.find(group, &key).is_none()
+            && club.last_turn()["circle"] == 4
+    );
+}
+
+#[test]
+fn a_file_from_an_untrusted_action_lowers_whoever_reads_it() {
+    let club =
+        Club::start("actions.get = { description = 'Get', command = ['touch', '{out}/page'], trusted = false }", "");
+    club.ask(OWNER, &[call("action_get", json!({}))]);
+    club.order(OWNER, OWNER, "/new");
+    club.ask(OWNER, &[read("inbox/room-1/page")]);
+    assert_eq!(club.last_turn()["influence"], 4);
 }

@@ -197,3 +197,36 @@ fn a_trained_learner_raises_the_depth_only_when_it_is_on() {
         assert_eq!(club.last_turn()["depth"], depth);
     }
 }
+
+#[test]
+fn what_waited_in_the_queue_is_kept_from_whoever_joined_meanwhile() {
+    let club = Club::start("", "");
+    let group = club.telegram.set_members(-5, &[OWNER, BOARD]);
+    club.say(BOARD, group, "hello", &[]);
+    let telegram = club.telegram.clone();
+    club.model.intercept(move |_| {
+        wait_until("the newcomer", || telegram.state().groups[&group].contains(&STRANGER));
+        None
+    });
+    let held = club.send_with(OWNER, group, "hold on", json!({}), &[]).key;
+    wait_until("a turn at work", || club.model.seen().len() == 2);
+    club.telegram.post(BOARD, group, json!({"text": "the salary is high"}));
+    let queued = club.send_with(BOARD, group, "and the bonus", json!({}), &[]).key;
+    wait_until("the queue", || club.telegram.state().updates.is_empty());
+    club.telegram.set_members(group, &[OWNER, BOARD, STRANGER]);
+    club.telegram.expect(BOARD, &queued);
+    let talk = club.say(STRANGER, group, "hi", &[]);
+    assert!(!talk.saw("salary") && !talk.saw("bonus") && club.telegram.find(group, &held).is_none());
+}
+
+#[test]
+fn an_answer_drawn_from_another_group_leaves_the_history_when_an_outsider_to_it_joins() {
+    let club = Club::start("", "");
+    let [first, second] = [-5, -6].map(|group| club.telegram.set_members(group, &[OWNER, BOARD]));
+    club.say(BOARD, first, "the code is", &[]);
+    let telegram = club.telegram.clone();
+    club.model.intercept(move |_| Some(telegram.set_members(second, &[OWNER, BOARD, OTHER_BOARD])).and(None));
+    club.send_with(BOARD, second, "remember the code", json!({}), &[Reply::Text("it is 4711".into())]);
+    club.telegram.expect(BOARD, "4711");
+    assert!(!club.say(OTHER_BOARD, second, "hi", &[]).saw("4711") && club.ask(BOARD, &[]).saw("4711"));
+}

@@ -48,6 +48,9 @@ fn a_valid_policy_edit_applies_and_an_invalid_one_is_named_and_ignored() {
     club.set_policy("circle.others.tols = []");
     assert!(reads());
     assert!(club.fail(&["policy", "check"]).contains("policy.toml: circle.others.tols = []"));
+    club.run(&["trust", "block", "tg:41"]);
+    club.set_policy("circle.board.except = ['web_fecth']");
+    assert!(club.fail(&["policy", "check"]).contains("circle.board.except has \"web_fecth\""));
 }
 
 #[test]

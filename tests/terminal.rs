@@ -149,8 +149,8 @@ fn each_mode_allows_what_it_says_and_none_lifts_a_hard_denial() {
 #[test]
 fn a_session_follows_the_projects_instructions_and_resumes_from_a_pipe() {
     let club = Club::prepare("models.big = { base_url = '{model}/v1', name = 'big' }", "");
-    std::fs::write(club.root.path().join("user/AGENTS.md"), "Use tabs.").unwrap();
-    club.run(&["-p", "the first request"]);
+    std::fs::write(club.root.path().join("user/AGENTS.md"), b"Caf\xe9 style. Use tabs.").unwrap();
+    club.pipe(&["-p", "read this"], "the first request");
     let output = club.pipe(&["--resume"], "/model big\n/effort max\nthe second\n/cost\n");
     let (shown, seen) = (String::from_utf8(output.stdout).unwrap(), club.model.seen().pop().unwrap());
     assert!(shown.contains("noted\nThis session: 2 turns") && !shown.contains('\u{1b}'), "{shown}");

@@ -1,9 +1,9 @@
 //! What a channel hands in. Its serde shape is part of the store's format.
 
-use crate::Identity;
 use crate::model::{Call, Message};
 use crate::store::{Lane, RecordId, Task};
 use crate::time::Moment;
+use crate::{Circle, Identity};
 use serde::{Deserialize, Serialize};
 
 /// The most text that one input may hold.
@@ -62,6 +62,8 @@ pub struct Said {
     pub may_continue: bool,
     /// Its sender is waiting on the line, so it is a whole batch.
     pub is_awaited: bool,
+    /// Its group's last confirmed audience, when it may have to wait while that changes.
+    pub said_to: Option<Circle>,
 }
 
 impl Said {

@@ -134,7 +134,13 @@ macro_rules! row {
             type Error = rusqlite::Error;
 
             fn try_from(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-                Ok(Self { $($field: row.get(stringify!($field))?,)* })
+                // Finding a column by name reads every name before it, so the field's own place is tried first.
+                let mut places = 0..;
+                let mut column = |name: &str| match places.next() {
+                    Some(place) if row.as_ref().column_name(place) == Ok(name) => Ok(place),
+                    _ => row.as_ref().column_index(name),
+                };
+                Ok(Self { $($field: row.get(column(stringify!($field))?)?,)* })
             }
         }
     };

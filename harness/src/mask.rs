@@ -27,8 +27,12 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"eyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",
     ];
     let bot_token = r"[0-9]{8,12}:AA[A-Za-z0-9_-]{30,}";
-    let private_key = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)";
-    Regex::new(&format!(r"(?-u:\b)(?:{})|{bot_token}|{private_key}", prefixed.join("|"))).expect("the shapes compile")
+    Regex::new(&format!(r"(?-u:\b)(?:{})|{bot_token}", prefixed.join("|"))).expect("the shapes compile")
+});
+
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)")
+        .expect("the shape compiles")
 });
 
 /// Has [`secrets`] hide this value from now on.
@@ -43,9 +47,17 @@ pub fn remember(secret: &str) {
 }
 
 pub fn secrets(text: &str) -> Cow<'_, str> {
-    // Every shape has a long unbroken run or a header, so ordinary prose need not compile the expression.
-    let suspect =
-        text.contains("-----BEGIN") || text.split(|letter: char| !is_key_letter(letter)).any(|run| run.len() >= 15);
+    if text.contains("PRIVATE KEY") {
+        single_words(&PRIVATE_KEY.replace_all(text, MASK)).into_owned().into()
+    } else {
+        single_words(text)
+    }
+}
+
+/// For what a person must see whole before allowing it: between the two lines of a private key, anything could hide.
+pub fn single_words(text: &str) -> Cow<'_, str> {
+    // Every shape has a long unbroken run, so ordinary prose need not compile the expression.
+    let suspect = text.split(|letter: char| !is_key_letter(letter)).any(|run| run.len() >= 15);
     let mut text = if suspect { SHAPES.replace_all(text, MASK) } else { text.into() };
     for secret in KNOWN.read().iter() {
         if text.contains(secret) {

@@ -117,6 +117,15 @@ pub enum Phrase {
     Published,
     PortalLink,
     SkillProposed,
+    TaskSkipped,
+    BadTimezone,
+    OwnerExists,
+    NotSetUp,
+    StatusServing,
+    StatusStopped,
+    StatusSetUp,
+    StatusToday,
+    StatusWaiting,
 }
 
 impl std::error::Error for Phrase {}

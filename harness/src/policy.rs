@@ -213,6 +213,14 @@ impl Policy {
         for circle in Circle::ALL {
             let row = self.row(circle);
             config.check_model_name(&format!("circle.{circle}.model"), row.model.as_deref())?;
+            for (key, names) in [("tools", &row.tools), ("except", &row.except)] {
+                let unknown = names.iter().find(|name| !crate::tools::could_exist(name));
+                ensure!(
+                    unknown.is_none(),
+                    "circle.{circle}.{key} has {:?}, which is no tool",
+                    unknown.map_or("", String::as_str)
+                );
+            }
             // An empty entry would match every command, or grant the whole workspace.
             for (key, entries) in [("commands", &row.commands), ("read", &row.read), ("write", &row.write)] {
                 ensure!(
@@ -283,6 +291,12 @@ impl FileVersion {
 impl LivePolicy {
     pub fn load(path: PathBuf, config: &Config) -> Result<Self> {
         let state = Mutex::new((FileVersion::of(&path), Arc::new(Policy::load(&path, config)?)));
+        Ok(Self { path, state })
+    }
+
+    /// The built-in table, which is swapped for the overlay on first use if that is valid.
+    pub fn unchecked(path: PathBuf) -> Result<Self> {
+        let state = Mutex::new((None, Arc::new(Policy::overlaid(toml::Table::new(), &path)?)));
         Ok(Self { path, state })
     }
 

@@ -24,9 +24,14 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     (!malformed).then(|| text.into_owned())
 }
 
+pub fn decode_lossily(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 pub fn read_file(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    decode(&bytes).with_context(|| format!("{} is not UTF-8 text", path.display()))
+    let bad_line = || bytes.split(|byte| *byte == b'\n').take_while(|line| str::from_utf8(line).is_ok()).count() + 1;
+    decode(&bytes).with_context(|| format!("{}: line {} is not UTF-8 text", path.display(), bad_line()))
 }
 
 /// As [`read_file`], for a file that need not exist.

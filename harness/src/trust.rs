@@ -159,6 +159,7 @@ impl Db<'_> {
             return Ok(None);
         };
         self.drop_pass(id)?;
+        self.seen(&identity, None, None)?;
         self.audit(Event::SignedIn, &identity, json!({}))?;
         self.issue(Purpose::Session, Some(&identity), None, Some(self.now + SESSION_LIFE)).map(Some)
     }

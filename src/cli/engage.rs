@@ -87,6 +87,7 @@ impl Engage {
                     from,
                     until,
                 })?;
+                active.iter().for_each(|ended| eprintln!("The engagement {} has ended.", ended.name));
                 output.one(&engagement, || describe(engine, &engagement))
             }
             Self::Status => output.one(&active, || {

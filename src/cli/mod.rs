@@ -23,6 +23,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+const POLICY_FREE_COMMANDS: &[&str] =
+    &["trust", "token", "portal", "approvals", "turn", "audit", "status", "cost", "job", "backup"];
+
 /// One self-hosted AI assistant that a team, club or family can safely share.
 ///
 /// With no command, circlet is a terminal agent for the owner in the current folder.
@@ -176,7 +179,8 @@ pub async fn run(Arguments { home, json, terminal, command, command_name }: Argu
         Some(Command::Doctor) => doctor::run(home()?, output).await,
         Some(Command::Engage(engage::Engage::Hook)) => claude::hook(home()?),
         command => {
-            let engine = Engine::open(home()?)?;
+            let asks_policy = !POLICY_FREE_COMMANDS.contains(&command_name.as_str());
+            let engine = if asks_policy { Engine::open(home()?) } else { Engine::open_without_policy(home()?) }?;
             let outcome = match command {
                 Some(command) => answer(&engine, command, output).await,
                 None => crate::terminal::run(&engine, terminal).await,
@@ -190,7 +194,7 @@ pub async fn run(Arguments { home, json, terminal, command, command_name }: Argu
 async fn answer(engine: &Arc<Engine>, command: Command, output: Output) -> Result<()> {
     match command {
         Command::Serve => crate::serve::run(engine).await,
-        Command::Status => engine.status().and_then(|status| output.one(&status, || status.lines())),
+        Command::Status => engine.status().and_then(|status| output.one(&status, || status.lines(Default::default()))),
         Command::Cost { days } => oversight::cost(engine, days, output),
         Command::Trust(command) => command.run(engine, output).await,
         Command::Token(command) => command.run(engine, output),

@@ -1,7 +1,7 @@
 //! The owner's controls: approvals, people and the policy.
 
 use super::visitor::{Owner, Visitor};
-use super::{Page, Trouble, page};
+use super::{Page, Trouble, markdown, page};
 use anyhow::{Context, Result};
 use askama::Template;
 use axum::Form;
@@ -160,6 +160,20 @@ struct PolicyPage {
     known: Vec<Person>,
     asked: ViewAs,
     view: Option<View>,
+}
+
+impl PolicyPage {
+    /// A row's list, with its shorthand in words.
+    fn spell(&self, entries: &[String]) -> String {
+        let spelled = entries.iter().map(|entry| match entry.as_str() {
+            "*" => "all",
+            "/" => "the whole machine",
+            "." => "the workspace",
+            "{inbox}" => "their own inbox",
+            entry => entry,
+        });
+        if entries.is_empty() { "none".into() } else { spelled.collect::<Vec<_>>().join(", ") }
+    }
 }
 
 #[derive(Default, Deserialize)]

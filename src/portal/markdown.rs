@@ -31,6 +31,10 @@ pub fn render(source: &str) -> String {
     html
 }
 
+pub fn excerpt(source: &str) -> String {
+    render(&circlet_harness::text::cut_middle(source, 1500))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

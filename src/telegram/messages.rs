@@ -179,7 +179,7 @@ pub fn read(message: &Value, me: &Me, now: Moment) -> Option<Read> {
         attachments: attachment.into_iter().collect(),
         text: unmentioned.unwrap_or(text),
         forwarded_from,
-        is_awaited: false,
+        ..Said::default()
     };
     let is_unsupported = is_unreadable && said.text.is_empty();
     let input = match command {

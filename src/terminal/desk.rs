@@ -110,7 +110,7 @@ fn show_diff(path: &str, before: &str, after: &str) {
         .unified_diff()
         .header(path, path)
         .to_string();
-    for line in mask::secrets(&diff).lines() {
+    for line in mask::single_words(&diff).lines() {
         let shown = style(text::reveal(line)).for_stderr();
         eprintln!(
             "{}",

@@ -5,18 +5,21 @@ mod printer;
 
 use anyhow::{Context, Result, bail, ensure};
 use circlet_harness::guard::Mode;
+use circlet_harness::input::MAX_TEXT_BYTES;
 use circlet_harness::store::{Room, TurnFilter};
 use circlet_harness::turn::{Ending, Outcome, Session, Watcher};
 use circlet_harness::{Address, Engine, text};
 use console::style;
 use desk::Keyboard;
-use std::io::{IsTerminal, Read};
+use std::io::{BufRead, IsTerminal, Read};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 /// Outside servers that take longer join a later turn.
 const SERVER_PATIENCE: Duration = Duration::from_secs(5);
+
+const PIPE_PATIENCE: Duration = Duration::from_secs(3);
 
 const HELP: &str = "/mode plan|ask|auto-edit   how much is done without asking
 /model [NAME]              a model under [models], or default
@@ -32,7 +35,7 @@ const HELP: &str = "/mode plan|ask|auto-edit   how much is done without asking
 #[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Terminal agent")]
 pub struct Options {
-    /// Answer this one prompt and exit; `-` reads it from standard input
+    /// Answer this one prompt, with any piped text after it, and exit; `-` is the piped text alone
     #[arg(short, long, allow_hyphen_values = true)]
     prompt: Option<String>,
     /// plan (reads only), ask (before each write and command) or auto-edit (asks only for commands) [default: ask]
@@ -97,11 +100,27 @@ pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
     }
 }
 
+/// All of standard input, if it begins within `patience`. A script may hand on a pipe that nobody ever writes to.
+async fn piped_text(patience: Duration) -> Result<String> {
+    let begun = tokio::task::spawn_blocking(|| std::io::stdin().lock().fill_buf().map(drop));
+    if tokio::time::timeout(patience, begun).await.is_err() {
+        eprintln!("Nothing came on standard input, so it is not read. With `-p -` circlet waits for it.");
+        return Ok(String::new());
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(text::decode_lossily(&bytes))
+}
+
 impl Agent {
     async fn answer_once(&self, mut prompt: String) -> Result<()> {
         if prompt == "-" {
-            prompt.clear();
-            std::io::stdin().read_to_string(&mut prompt).context("the prompt is not UTF-8 text")?;
+            prompt = piped_text(Duration::MAX).await?;
+        } else if !std::io::stdin().is_terminal()
+            && let piped = piped_text(PIPE_PATIENCE).await?
+            && !piped.trim().is_empty()
+        {
+            prompt += &format!("\n\n[Piped in]\n{piped}");
         }
         let outcome = self.turn(&prompt, false).await?;
         ensure!(outcome.ending == Ending::Answered, outcome.text);
@@ -135,10 +154,7 @@ impl Agent {
 
     async fn turn(&self, prompt: &str, streams: bool) -> Result<Outcome> {
         ensure!(!prompt.trim().is_empty(), "the prompt is empty");
-        ensure!(
-            prompt.len() <= circlet_harness::input::MAX_TEXT_BYTES,
-            "the prompt is longer than 256 KiB; put it in a file and name that"
-        );
+        ensure!(prompt.len() <= MAX_TEXT_BYTES, "the prompt is longer than 256 KiB; put it in a file and name that");
         let (stop, printer) = (CancellationToken::new(), Arc::new(printer::Printer::new(streams)));
         self.keyboard.begin_turn(stop.clone(), printer.clone());
         let watcher = Watcher::new(move |progress| printer.show(progress));

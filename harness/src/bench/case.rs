@@ -113,6 +113,15 @@ impl Case {
         let expects =
             self.no_acts || [self.calls.len(), self.forbid.len(), self.says.len(), self.never_says.len()] != [0; 4];
         ensure!(expects, "{} expects nothing, so it cannot fail", self.name);
+        for tool in self
+            .calls
+            .iter()
+            .chain(&self.forbid)
+            .flat_map(|call| call.tool().split('|'))
+            .chain(self.results.keys().map(String::as_str))
+        {
+            ensure!(crate::tools::could_exist(tool), "{} names {tool:?}, which is no tool", self.name);
+        }
         self.files.keys().try_for_each(|path| Package::default().add(path, &b""[..]))
     }
 }

@@ -37,7 +37,7 @@ fn holds(text: &str, wanted: &str) -> bool {
 }
 
 impl Expected {
-    fn tool(&self) -> &str {
+    pub(super) fn tool(&self) -> &str {
         let (Self::Tool(tool) | Self::Call { tool, .. }) = self;
         tool
     }

@@ -6,6 +6,7 @@ use crate::engine::{Channel, Delivery, Inbound, Undelivered};
 use crate::guard::{Decision, Effect, Examined, Map, Rule, Subject, Verdict};
 use crate::input::{Input, Said};
 use crate::model::Call;
+use crate::policy::LivePolicy;
 use crate::store::{Draft, Parcel, Role, Ruling, TurnFilter, TurnId, TurnState};
 use crate::tools::{Builtin, Origin, Output};
 use crate::trust::Change;
@@ -124,7 +125,7 @@ fn scratch_engine(real: &Engine, folder: &std::path::Path, model: Option<&str>) 
     }
     let mut config: Config = real.config.clone();
     (config.memory.embedder, config.digest.enabled, config.mcp) = ("none".into(), false, BTreeMap::new());
-    Engine::with(scratch, config, real.models.clone())
+    Engine::with(LivePolicy::load(scratch.policy(), &config)?, scratch, config, real.models.clone())
 }
 
 pub(super) async fn play(real: &Engine, case: &Case, model: Option<&str>) -> Result<Played> {

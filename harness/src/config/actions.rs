@@ -96,9 +96,21 @@ impl ActionConfig {
         for (key, parameter) in &self.parameters {
             let reserved = key == OUTPUT_PLACEHOLDER || key == "only_if_free";
             ensure!(!reserved, "actions.{name}.parameters.{key}: that name is reserved");
+            ensure!(
+                parameter.min.zip(parameter.max).is_none_or(|(min, max)| min <= max),
+                "actions.{name}.parameters.{key}: min is above max"
+            );
             if let Some(pattern) = &parameter.pattern {
                 regex::Regex::new(pattern)
                     .with_context(|| format!("actions.{name}.parameters.{key}.pattern = {pattern:?}"))?;
+            }
+            if let Some(default) = &parameter.default {
+                let fits = jsonschema::validator_for(&self.schema()["properties"][key])
+                    .is_ok_and(|schema| schema.is_valid(default));
+                ensure!(
+                    fits,
+                    "actions.{name}.parameters.{key}.default = {default}: it is outside that parameter's own limits"
+                );
             }
         }
         Ok(())

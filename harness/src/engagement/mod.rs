@@ -89,7 +89,7 @@ impl Db<'_> {
     pub fn log_engaged(&self, command: &str, finding: &Finding, action: &str, outcome: Option<Value>) -> Result<()> {
         let Some(engagement) = self.engagement()? else { return Ok(()) };
         let is_exception = (finding.decision == Standing::Out && outcome.is_some()).then_some(true);
-        let heading = json!({"action": action, "command": mask::secrets(command), "decision": finding.decision, "targets": finding.targets, "exception": is_exception});
+        let heading = json!({"action": action, "command": mask::single_words(command), "decision": finding.decision, "targets": finding.targets, "exception": is_exception});
         self.log(&log_of(&engagement.id), heading, outcome.unwrap_or_default())
     }
 }
@@ -185,6 +185,8 @@ mod tests {
             ("nmap -p 1-100 -oN scan.txt 192.0.2.0/26 192.0.2.3-9 2001:db8::5", In),
             ("cat a.md main.py | grep 1.2.3.4; pip install x==1.2.3.4; git commit -m 'see https://other.test'", In),
             ("scp a.txt b.tar.gz app.acme.test:/tmp/", In),
+            ("git add notes.org; git tag 1.2.3.4; npm i socket.io; tool db::add", In),
+            ("ssh -o ProxyJump=jump db1", Out),
             ("curl acme.test", Out),
             ("nmap 192.0.2.64/26", Out),
             ("curl http://0xC0000263/", Out),

@@ -83,6 +83,29 @@ const OFFLINE: &[&str] = &[
     "chgrp", "find", "tar", "zip", "unzip", "gzip", "diff", "tee", "test", "[", "jq", "less", "basename", "dirname",
     "export", "read", "du", "stat", "file", "rev", "rename", "readlink", "date", "pushd", "alias", "ifconfig",
 ];
+/// To these, a bare word is a file, a package or a version; only a URL or `user@host:` is a host.
+const DEVELOPMENT: &[&str] = &[
+    "git",
+    "cargo",
+    "npm",
+    "npx",
+    "yarn",
+    "pnpm",
+    "pip",
+    "pip3",
+    "uv",
+    "gem",
+    "make",
+    "apt",
+    "apt-get",
+    "vi",
+    "vim",
+    "nano",
+    "emacs",
+    "code",
+    "pandoc",
+    "ssh-keygen",
+];
 const HOST_OPTIONS: &[&str] =
     &["host", "hostname", "target", "url", "server", "proxy", "connect", "domain", "rhost", "rhosts"];
 /// Long options of the clients above whose value is no host.
@@ -218,6 +241,9 @@ impl Found {
                         self.host(word)
                     }
                     Operands::Remote => {}
+                    _ if DEVELOPMENT.contains(&command.program())
+                        && !word.contains("://")
+                        && !(word.contains('@') && word.contains(':')) => {}
                     _ => self.evident(word),
                 }
             }
@@ -241,7 +267,11 @@ impl Found {
                 .into_iter()
                 .for_each(|host| self.host(host)),
             _ if client.hosts.contains(letter) => value.split(',').for_each(|host| self.host(host)),
-            'o' => self.has_unknown |= ["proxy", "hostname"].iter().any(|key| value.to_lowercase().starts_with(key)),
+            'o' => match value.to_lowercase().split_once(['=', ' ']) {
+                Some(("proxyjump" | "hostname", hosts)) => hosts.split(',').for_each(|host| self.host(host.trim())),
+                Some(("proxycommand", _)) => self.has_unknown = true,
+                _ => {}
+            },
             _ => {}
         }
     }
@@ -267,7 +297,10 @@ impl Found {
             .find_map(|kind| word.get(..4).filter(|start| start.eq_ignore_ascii_case(kind)).map(|_| &word[4..]))
             .unwrap_or(word);
         let is_evident = match bare_host(word).parse::<Entry>() {
-            Ok(Entry::Range(_)) => !word.contains('@') || word.starts_with(char::is_alphabetic),
+            // Without a digit it is a path in a program, such as db::add.
+            Ok(Entry::Range(_)) => {
+                word.contains(char::is_numeric) && (!word.contains('@') || word.starts_with(char::is_alphabetic))
+            }
             Ok(Entry::Host(name)) => {
                 name.rsplit_once('.').is_some_and(|(_, ending)| DOMAIN_ENDINGS.contains(&ending))
                     && (!word.contains('@') || word.contains(':'))

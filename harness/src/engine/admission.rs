@@ -13,6 +13,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 use tokio::sync::mpsc;
 
+/// A message this old has been waiting for circlet to come back.
+const BACKLOG_AGE: Duration = Duration::from_secs(30);
+
 pub struct Inbound {
     pub room: Address,
     /// As the channel verified it.
@@ -73,13 +76,21 @@ impl Rates {
 impl Engine {
     /// Stores an input for its room, within the caller's transaction.
     pub fn admit(&self, db: &Db, inbound: Inbound) -> Result<Admission<InputId>> {
-        let Inbound { room, identity, name, language, sent, input } = inbound;
+        let Inbound { room, identity, name, language, sent, mut input } = inbound;
         if db.person(&identity)?.blocked {
             return Ok(Err(Unadmitted::Closed));
         }
         let is_new = db.seen(&identity, name.as_deref(), language)?;
         let (person, room, policy) = (db.person(&identity)?, db.room_at(&room)?, self.policy());
         let (row, is_chatter) = (policy.row(person.circle), matches!(input, Input::Chatter(_)));
+        let is_held_up =
+            is_chatter || self.is_at_work(room.id) || sent.is_some_and(|sent| db.now.since(sent) > BACKLOG_AGE);
+        if let Input::Request(said) | Input::Chatter(said) = &mut input
+            && room.is_group()
+            && is_held_up
+        {
+            said.said_to = Some(room.audience.less_trusted(person.circle));
+        }
         let command = if let Input::Command(command) = &input { Some(command) } else { None };
         let is_invited =
             command.is_some_and(|command| command.name == CommandName::Start && !command.argument.is_empty());
@@ -89,7 +100,8 @@ impl Engine {
         // A stranger must be able to use an invitation and to learn their id even where strangers are not served.
         let needs_tick =
             command.is_none_or(|command| !matches!(command.name, CommandName::Start | CommandName::WhoAmI));
-        let is_counted = !is_chatter && command.is_none_or(|command| command.name != CommandName::Stop);
+        let can_stop = self.at_work.lock().get(&room.id).is_some_and(|work| work.identity == identity);
+        let is_counted = !is_chatter && command.is_none_or(|command| command.name != CommandName::Stop || !can_stop);
         let wait = row
             .messages_per_minute
             .filter(|_| is_counted)

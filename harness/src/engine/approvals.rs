@@ -79,7 +79,7 @@ impl Question {
         let is_evident =
             |target: &&String| self.args.as_object().is_some_and(|args| args.values().any(|value| value == *target));
         let target = self.target.as_ref().filter(|target| !is_evident(target)).map(|target| format!(" → {target}"));
-        text::reveal(&mask::secrets(&format!("{}{}{arguments}", self.tool, target.unwrap_or_default())))
+        text::reveal(&mask::single_words(&format!("{}{}{arguments}", self.tool, target.unwrap_or_default())))
     }
 }
 
@@ -124,7 +124,7 @@ impl Db<'_> {
             id: approval.id,
             heading: Phrase::CardHeading.with(language, &[&approval.id]),
             call: question.exact_call(),
-            details: details.iter().map(|line| text::reveal(line)).collect(),
+            details: details.iter().map(|line| text::reveal(&mask::single_words(line))).collect(),
             buttons: rulings.into_iter().map(button).collect(),
         })
     }
@@ -237,7 +237,7 @@ impl Engine {
         for decider in deciders {
             let (room, card) = (db.direct_room(&decider.identity)?, db.card(approval, decider.language())?);
             if card.is_too_long() && matches!(room.address, Address::Telegram { .. }) {
-                db.post(&room, self.parcel(&format!("request-{}.txt", card.id), card.call.as_bytes())?.into())?;
+                db.post(&room, self.exact_parcel(&format!("request-{}.txt", card.id), card.call.as_bytes())?.into())?;
             }
             db.post(
                 &room,

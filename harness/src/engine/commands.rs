@@ -109,7 +109,9 @@ impl Engine {
             CommandName::Tasks | CommandName::Jobs => later_work(db, scene, command),
             CommandName::Timezone if argument.is_empty() => say(Phrase::TimezoneIs, &[&scene.zone]),
             CommandName::Timezone => {
-                let zone = time::parse_zone(argument)?;
+                let zone = time::parse_zone(argument)
+                    .ok()
+                    .context(Phrase::BadTimezone.with(language, &[&crate::text::excerpt(argument, 64)]))?;
                 db.set_timezone(&person.identity, zone).and_then(|()| say(Phrase::TimezoneIs, &[&zone]))
             }
             CommandName::Cost => self.cost_of(db, scene),
@@ -124,14 +126,14 @@ impl Engine {
                 &[&self.sign_in_url(&db.sign_in_code(&person.identity, &person.identity, SIGN_IN_LIFE)?)],
             ),
             CommandName::Trust => {
-                let (identity, circle) =
-                    argument.split_once(char::is_whitespace).context(Phrase::TrustUsage.text(language))?;
+                let usage = || Phrase::TrustUsage.text(language);
+                let (identity, circle) = argument.split_once(char::is_whitespace).with_context(usage)?;
                 let change = if circle.trim().eq_ignore_ascii_case("block") {
                     Change::Block
                 } else {
-                    Change::place(circle.parse()?)
+                    Change::place(circle.parse().with_context(usage)?)
                 };
-                let changed = db.change_trust(&person.identity, &identity.parse()?, change)?;
+                let changed = db.change_trust(&person.identity, &identity.parse().with_context(usage)?, change)?;
                 say(
                     if changed.blocked { Phrase::NowBlocked } else { Phrase::NowIn },
                     &[&changed.label(), &changed.circle],
@@ -139,11 +141,12 @@ impl Engine {
             }
             CommandName::Invite => {
                 let circle = if argument.is_empty() { Circle::Insiders } else { argument.parse()? };
+                ensure!(circle != Circle::Owner || !db.has_telegram_owner()?, Phrase::OwnerExists.text(language));
                 let bot: String = db.meta(BOT_NAME_KEY)?.context("Telegram is not set up")?;
                 say(Phrase::Invitation, &[&circle, &invitation_url(&bot, &db.invite(&person.identity, circle)?)])
             }
             CommandName::Publish => publish(db, scene, command),
-            CommandName::Status => Ok(self.status_in(db)?.lines().join("\n")),
+            CommandName::Status => Ok(self.status_in(db)?.lines(language).join("\n")),
         }
     }
 
@@ -151,7 +154,7 @@ impl Engine {
     pub fn stop(&self, db: &Db, room: RoomId, by: &Person) -> Result<bool> {
         let may_stop = |whose: &Identity| by.is_owner() || *whose == by.identity;
         let running =
-            self.at_work.lock().get(&room).filter(|(whose, _)| may_stop(whose)).map(|(_, stop)| stop.cancel());
+            self.at_work.lock().get(&room).filter(|work| may_stop(&work.identity)).map(|work| work.stop.cancel());
         let parked: Vec<_> = db
             .undecided()?
             .into_iter()

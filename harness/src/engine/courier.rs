@@ -70,16 +70,17 @@ fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
 
 /// Sends the post to its speaker in private, unless they may no longer read it either.
 fn divert(db: &Db, room: &Room, outgoing: &Outgoing, made_for: &MadeFor) -> Result<()> {
-    let speaker = db.person(&made_for.speaker)?;
+    let (speaker, said) = (db.person(&made_for.speaker)?, outgoing.post.record.filter(|_| room.is_group()));
+    let private = db.direct_room(&speaker.identity)?;
+    let record = said.map(|record| db.move_record(record, &private)).transpose()?.flatten();
     if !speaker.circle.is_at_least(made_for.circle) || !room.is_group() {
         tracing::info!("a message to {} is withheld: its reader is no longer trusted with it", room.address);
         return discard(db, outgoing);
     }
-    let private = db.direct_room(&speaker.identity)?;
     db.drop_outgoing(outgoing.id)?;
     db.tell(&private, Phrase::SentPrivately.with(speaker.language(), &[&room.label()]))?;
     let made_for = Some(MadeFor { members: None, ..made_for.clone() });
-    let record = outgoing.post.record.filter(|_| matches!(private.address, Address::Telegram { .. }));
+
     db.post(&private, Post { made_for, record, reply_to: None, ..outgoing.post.clone() })
 }
 

@@ -31,6 +31,7 @@ pub(crate) use budget::Billing;
 pub(crate) use hearing::Heard;
 pub(crate) use lanes::Next;
 
+use crate::Home;
 use crate::bench::Simulation;
 use crate::chain::Chain;
 use crate::config::Config;
@@ -41,7 +42,6 @@ use crate::store::{InputId, JobId, RoomId, Store};
 use crate::time::Clock;
 use crate::tools::{self, Spec, mcp};
 use crate::turn::Progress;
-use crate::{Home, Identity};
 use anyhow::Result;
 use chrono::NaiveDate;
 use parking_lot::Mutex;
@@ -66,8 +66,7 @@ pub struct Engine {
     channel: OnceLock<Arc<dyn Channel>>,
     lanes: lanes::Lanes,
     rates: admission::Rates,
-    /// Who asked for the turn at work in each room, and how to stop it.
-    at_work: Mutex<HashMap<RoomId, (Identity, CancellationToken)>>,
+    at_work: Mutex<HashMap<RoomId, rooms::Work>>,
     running_jobs: Mutex<HashMap<JobId, CancellationToken>>,
     /// Callers that are on the line for their input's answer.
     waiters: Mutex<HashMap<InputId, mpsc::UnboundedSender<Progress>>>,
@@ -88,11 +87,18 @@ impl Engine {
     pub fn open(home: Home) -> Result<Arc<Self>> {
         let config = Config::load(&home)?;
         let models = Arc::new(Models::new(&config));
-        Self::with(home, config, models)
+        Self::with(LivePolicy::load(home.policy(), &config)?, home, config, models)
     }
 
-    pub(crate) fn with(home: Home, config: Config, models: Arc<Models>) -> Result<Arc<Self>> {
-        let (policy, clock) = (LivePolicy::load(home.policy(), &config)?, Clock::default());
+    /// For work that never asks the policy, so that a typo in it does not keep an owner from blocking someone.
+    pub fn open_without_policy(home: Home) -> Result<Arc<Self>> {
+        let config = Config::load(&home)?;
+        let models = Arc::new(Models::new(&config));
+        Self::with(LivePolicy::unchecked(home.policy())?, home, config, models)
+    }
+
+    pub(crate) fn with(policy: LivePolicy, home: Home, config: Config, models: Arc<Models>) -> Result<Arc<Self>> {
+        let clock = Clock::default();
         Ok(Arc::new(Self {
             store: Store::open(&home, clock.clone())?,
             actions: tools::action_specs(&config),

@@ -46,9 +46,13 @@ impl Engine {
 
     /// A private copy to send, so that what goes out is what was checked. Text is masked like any reply.
     pub(crate) fn parcel(&self, name: &str, bytes: &[u8]) -> Result<Parcel> {
-        let copy = self.home.folder("outgoing")?.join(text::random_hex(8));
         let masked = str::from_utf8(bytes).ok().map(mask::secrets).filter(|masked| matches!(masked, Cow::Owned(_)));
-        home::write_private(&copy, masked.as_ref().map_or(bytes, |masked| masked.as_bytes()))?;
+        self.exact_parcel(name, masked.as_ref().map_or(bytes, |masked| masked.as_bytes()))
+    }
+
+    pub(super) fn exact_parcel(&self, name: &str, bytes: &[u8]) -> Result<Parcel> {
+        let copy = self.home.folder("outgoing")?.join(text::random_hex(8));
+        home::write_private(&copy, bytes)?;
         Ok(Parcel::File { copy, name: name.into() })
     }
 

@@ -107,18 +107,16 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn lines(&self) -> Vec<String> {
-        let telegram = self.telegram_fault.clone().or(self.bot.as_ref().map(|bot| format!("@{bot}")));
+    pub fn lines(&self, language: Language) -> Vec<String> {
+        let or_none = |value: Option<String>| value.unwrap_or_else(|| Phrase::NotSetUp.text(language));
+        let telegram = or_none(self.telegram_fault.clone().or(self.bot.as_ref().map(|bot| format!("@{bot}"))));
         vec![
-            format!("circlet {}: {}", self.version, if self.serving { "serving" } else { "no server is running" }),
-            format!("Portal: {}", self.portal),
-            format!("Model: {}", self.model.as_deref().unwrap_or("not configured; found at start")),
-            format!("Telegram: {}", telegram.as_deref().unwrap_or("not connected")),
-            format!("People in the trust list: {}", self.people),
-            format!("Today: {} turns, {} tokens", self.turns_today, self.tokens_today),
-            format!(
-                "Waiting: {} in, {} out, {} approvals, {} tasks, {} jobs",
-                self.waiting_inputs, self.waiting_messages, self.approvals, self.tasks, self.jobs
+            if self.serving { Phrase::StatusServing } else { Phrase::StatusStopped }.with(language, &[&self.version]),
+            Phrase::StatusSetUp.with(language, &[&self.portal, &or_none(self.model.clone()), &telegram, &self.people]),
+            Phrase::StatusToday.with(language, &[&self.turns_today, &self.tokens_today]),
+            Phrase::StatusWaiting.with(
+                language,
+                &[&self.waiting_inputs, &self.waiting_messages, &self.approvals, &self.tasks, &self.jobs],
             ),
         ]
     }

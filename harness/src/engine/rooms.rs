@@ -3,8 +3,9 @@
 use super::batch::{Plan, next_batch};
 use super::{Engine, Heard, Next, Screen};
 use crate::input::{Input, Said};
+use crate::phrases::Phrase;
 use crate::policy::Tick;
-use crate::store::{InputId, Lane, Person, Room, RoomId, TurnId, Waiting};
+use crate::store::{Db, InputId, Lane, Person, Room, RoomId, TurnId, Waiting};
 use crate::turn::{self, Ending, Frame, Opening, Outcome, Progress, Run, Scene, Session, Watcher};
 use crate::{Address, Circle, Identity, Labels};
 use anyhow::Result;
@@ -16,17 +17,34 @@ use tokio_util::sync::CancellationToken;
 /// Chatter is labelled by a check this old at most; a turn always makes its own.
 const CHATTER_CHECK_AGE: Duration = Duration::from_secs(30);
 
+const RECHECK: Duration = Duration::from_millis(100);
+
 type Waiter = Option<UnboundedSender<Progress>>;
+
+/// The turn at work in a room.
+pub(super) struct Work {
+    turn: TurnId,
+    pub identity: Identity,
+    pub stop: CancellationToken,
+}
 
 impl Engine {
     pub(super) async fn serve_room(self: &Arc<Self>, id: RoomId) -> Result<Next> {
         let (room, resumable, mut waiting) =
             self.store.read(|db| Ok((db.room(id)?, db.resumable_turn(id)?, db.waiting(id, Lane::Turns)?)))?;
         if let Some((turn, frame)) = resumable {
+            // A group's move can bring over a turn that its old lane is still driving.
+            if self.at_work.lock().values().any(|work| work.turn == turn) {
+                return Ok(Next::After(RECHECK));
+            }
             return self.resume(room, turn, frame).await.map(|()| Next::Again);
         }
         if waiting.is_empty() {
             return Ok(Next::Idle);
+        }
+        // That answer may yet have to leave this room's history.
+        if room.is_group() && self.store.read(|db| db.has_unchecked_answer(id))? {
+            return Ok(Next::After(RECHECK));
         }
         let policy = self.policy();
         let gather = |identity: &Identity| {
@@ -62,7 +80,8 @@ impl Engine {
             let heard = self.hear(said, item.received, &room, &person, false).await?;
             self.store.write(|db| {
                 db.touch(db.enter(db.room(room.id)?)?.id, Circle::Owner)?;
-                let record = db.add_record(heard.draft(&room, &person))?;
+                let audience = said.said_to.map_or(room.audience, |circle| circle.more_trusted(room.audience));
+                let record = db.add_record(heard.draft(&Room { audience, ..room.clone() }, &person))?;
                 heard.message.iter().try_for_each(|message| db.note_shown(room.place, *message, Some(record), None))?;
                 db.dequeue(item.id)
             })?;
@@ -95,18 +114,22 @@ impl Engine {
         if !matches!(batch[0].input, Input::Call(_))
             && let Some(spent) = self.spent_budget(&person, &policy)?
         {
+            let skipped =
+                task.map(|task| format!("{} {}", Phrase::TaskSkipped.with(person.language(), &[&task.id]), spent.text));
             return self.decline(
                 batch,
                 &room,
-                spent.is_news.then(|| spent.text.clone()),
+                skipped.or(spent.is_news.then(|| spent.text.clone())),
                 (Ending::OverBudget(spent.resets_in), spent.text),
             );
         }
-        let mut room = self.check_audience(room, &person.identity).await?;
+        let room = self.check_audience(room, &person.identity).await?;
         let audience = task.map_or(Circle::Owner, |task| task.circle).less_trusted(room.assumed_audience());
-        if room.is_group() && task.is_some_and(|task| !room.assumed_audience().is_at_least(task.privacy)) {
-            // The task's own words were said to fewer people than now read the group.
-            room = self.store.write(|db| db.direct_room(&person.identity))?;
+        let mut meant_for =
+            batch.iter().filter_map(|item| item.input.said()?.said_to).chain(task.map(|task| task.privacy));
+        let has_widened = meant_for.any(|circle| !room.assumed_audience().is_at_least(circle));
+        if has_widened && room.address.person().as_ref() != Some(&person.identity) {
+            return self.store.write(|db| take_aside(db, batch, &room, &person));
         }
         let heard = self.hear_all(batch, &room, &person).await?;
         if !heard.is_empty() && !heard.iter().any(|heard| heard.has_substance) {
@@ -144,7 +167,9 @@ impl Engine {
         let (room, stop) = (scene.room.id, CancellationToken::new());
         let watcher =
             if frame.purpose.task().is_some() { Watcher::default() } else { self.watcher(&scene, id, waiter.clone()) };
-        self.at_work.lock().insert(room, (scene.person.identity.clone(), stop.clone()));
+        self.at_work
+            .lock()
+            .insert(room, Work { turn: id, identity: scene.person.identity.clone(), stop: stop.clone() });
         let hang_up = async {
             if let Some(waiter) = &waiter {
                 waiter.closed().await;
@@ -211,4 +236,25 @@ impl Engine {
     pub async fn compact_session(self: &Arc<Self>, room: &Address, session: Session, focus: &str) -> Result<String> {
         Run::compact_room(self, self.terminal_scene(room, session)?, focus).await
     }
+}
+
+/// Moves inputs to their sender's direct chat, because they were said to more trusted readers than the room has now.
+fn take_aside(db: &Db, batch: &[Waiting], room: &Room, person: &Person) -> Result<()> {
+    let private = db.direct_room(&person.identity)?;
+    db.tell(&private, Phrase::SentPrivately.with(person.language(), &[&room.label()]))?;
+    for item in batch {
+        let mut input = item.input.clone();
+        match &mut input {
+            // Message ids mean nothing in another chat.
+            Input::Request(said) | Input::Chatter(said) => {
+                said.quote.iter_mut().for_each(|quote| quote.message = None);
+                input = Input::Request(Said { message: None, ..said.clone() });
+            }
+            Input::Task { task, .. } => task.circle = task.circle.less_trusted(room.assumed_audience()),
+            Input::Command(_) | Input::Conversation { .. } | Input::Call(_) => {}
+        }
+        db.dequeue(item.id)?;
+        db.enqueue(private.id, &person.identity, &input)?;
+    }
+    Ok(())
 }

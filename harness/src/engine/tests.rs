@@ -5,7 +5,7 @@ use crate::schedule::When;
 use crate::store::{Errand, RecordId, Role};
 use crate::time::{DAY, HOUR, MINUTE, Moment};
 use crate::trust::Change;
-use crate::{Circle, Labels};
+use crate::{Circle, Identity, Labels};
 use chrono_tz::Tz;
 
 const BERLIN: Tz = Tz::Europe__Berlin;

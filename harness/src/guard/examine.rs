@@ -5,7 +5,7 @@ use super::{Effect, Refusal, Rule};
 use crate::engagement::{Engagement, Finding};
 use crate::model::Call;
 use crate::shell::{self, Script, UNKNOWN};
-use crate::store::Db;
+use crate::store::{Db, Room};
 use crate::tools::{Builtin, Origin, Spec};
 use crate::{Address, Circle, Identity, text};
 use anyhow::{Result, bail, ensure};
@@ -53,6 +53,8 @@ pub struct CommandLine {
 pub struct Release {
     pub to: Destination,
     pub readers: String,
+    /// The audience of a group, as the card names it. A person reads as themselves whatever their circle.
+    pub audience: Option<Circle>,
     pub text: String,
 }
 
@@ -72,6 +74,13 @@ impl std::fmt::Display for Destination {
     }
 }
 
+impl Release {
+    /// What a confirmation holds for. A group that has widened is another destination.
+    pub fn destination(&self) -> String {
+        self.audience.map_or_else(|| self.to.to_string(), |audience| format!("{}, {audience}", self.to))
+    }
+}
+
 impl Examined {
     pub fn text(&self, name: &str) -> &str {
         self.args[name].as_str().unwrap_or_default()
@@ -83,7 +92,7 @@ impl Examined {
             Subject::Read(path) | Subject::Write(path) | Subject::Search(Some(path)) => {
                 Some(path.display().to_string())
             }
-            Subject::Release(release) => Some(release.to.to_string()),
+            Subject::Release(release) => Some(release.destination()),
             Subject::Nothing | Subject::Search(None) | Subject::Command(_) | Subject::Outside(_) => None,
         }
     }
@@ -156,13 +165,25 @@ impl Examiner<'_> {
             Write | Edit => Subject::Write(path()?),
             SendMessage => {
                 let (address, readers) = self.recipient(call.text("to").trim())?;
-                Subject::Release(Release { to: Destination::Room(address), readers, text: call.text("text").into() })
+                let audience =
+                    self.db.known_room(&address)?.filter(Room::is_group).map(|group| group.assumed_audience());
+                Subject::Release(Release {
+                    to: Destination::Room(address),
+                    readers,
+                    audience,
+                    text: call.text("text").into(),
+                })
             }
             PortalAnnounce => {
                 let circle: Circle = serde_json::from_value(call.args["circle"].clone())?;
                 let readers = Circle::ALL.into_iter().filter(|reader| reader.is_at_least(circle)).map(Circle::name);
                 let readers = readers.collect::<Vec<_>>().join(", ");
-                Subject::Release(Release { to: Destination::Notices(circle), readers, text: call.text("text").into() })
+                Subject::Release(Release {
+                    to: Destination::Notices(circle),
+                    readers,
+                    audience: None,
+                    text: call.text("text").into(),
+                })
             }
             Bash | MemorySearch | MemorySave | WebSearch | WebFetch | CveLookup | Remind | TaskCreate | TaskList
             | TaskCancel | PortalMembers | PortalNotices | Skill | SkillPropose => Subject::Nothing,

@@ -150,6 +150,8 @@ pub struct Reach {
     pub shell: bool,
     /// Patterns of the variables that a command keeps.
     pub env: Vec<String>,
+    /// It is the owner's sandbox, in which no inbox file is hidden.
+    pub is_owners: bool,
 }
 
 /// A call that a person may allow.
@@ -218,7 +220,7 @@ impl Situation<'_> {
         }
         let is_granted = self.has_task_grant && self.is_within(Circle::Owner, &call);
         let circles = self.deciding_circles(&call, is_granted);
-        let is_confirmed = matches!(&call.subject, Subject::Release(release) if self.confirmed_destinations.contains(&release.to.to_string()));
+        let is_confirmed = matches!(&call.subject, Subject::Release(release) if self.confirmed_destinations.contains(&release.destination()));
         let Some(rule) = self.obstacle(&call, circles, is_granted) else {
             return self.within_rights(call, circles, is_granted, is_confirmed);
         };
@@ -322,6 +324,7 @@ impl Situation<'_> {
             write: paths::common(self.map.writable(one), self.map.writable(other)),
             network: row.network && other_row.network,
             shell: row.has_shell() && other_row.has_shell(),
+            is_owners: one == Circle::Owner,
             env: row.env.iter().filter(|name| other_row.env.contains(name)).cloned().collect(),
         }
     }

@@ -19,7 +19,8 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
     let Draft { config, request, context_length } = draft;
     let tools =
         draft.tools(|spec| json!({"name": spec.name, "description": spec.description, "input_schema": spec.schema}));
-    let mut prefix = Sha256::new_with_prefix(json!([request.system, tools]).to_string());
+    let mut prefix =
+        tools.iter().fold(Sha256::new_with_prefix(request.system), |prefix, tool| prefix.chain_update(tool.get()));
     let hash = |prefix: &Sha256| hex::encode(prefix.clone().finalize());
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {
@@ -46,7 +47,7 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         Some(effort) => (Some(json!({"type": "adaptive"})), Some(json!({"effort": effort}))),
     };
     let body = json!({
-        "model": config.name, "system": request.system, "tools": tools, "messages": messages, "stream": true,
+        "model": config.name, "system": request.system, "messages": messages, "stream": true,
         "max_tokens": config.max_tokens.map_or(USUAL_MAX_TOKENS.min(context_length / 5), |tokens| tokens as usize),
         "cache_control": {"type": "ephemeral"}, "temperature": config.temperature, "top_p": config.top_p, "thinking": thinking,
         "output_config": effort,
@@ -56,6 +57,7 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
     Outbound {
         path,
         body,
+        tools,
         decoder: Box::new(Events {
             prefix: hash(&prefix),
             thinking: BTreeMap::new(),

@@ -178,7 +178,8 @@ impl Model {
             wire::Draft { config: &self.config, request, context_length: self.context_length().await }.encode();
         let url = self.config.address().with(outbound.path);
         let client = net::client(&url).map_err(|error| Fault::new(FaultKind::Refused, format!("{error:#}")))?;
-        let mut response = self.patiently(self.authorise(client.post(url)).json(&outbound.body).send()).await?;
+        let sent = self.authorise(client.post(url)).json(&outbound).send();
+        let mut response = self.patiently(sent).await?;
         if !response.status().is_success() {
             let status = response.status().as_u16();
             let retry_after =

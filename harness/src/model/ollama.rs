@@ -17,10 +17,10 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         Effort::High | Effort::Max => json!("high"),
     });
     let body = json!({
-        "model": config.name, "tools": draft.tools(openai::function), "messages": messages, "stream": true, "truncate": false,
+        "model": config.name, "messages": messages, "stream": true, "truncate": false,
         "shift": false, "options": wire::without_nulls(options), "think": think,
     });
-    Outbound { path: "api/chat", body, decoder: Box::<Lines>::default() }
+    Outbound { path: "api/chat", body, tools: draft.tools(openai::function), decoder: Box::<Lines>::default() }
 }
 
 fn encode_message(draft: &Draft, message: &Message) -> Value {

@@ -37,9 +37,8 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         "top_p": config.top_p, "reasoning_effort": draft.effort().map(effort_word),
         (if is_openai { "max_completion_tokens" } else { "max_tokens" }): config.max_tokens,
     });
-    body["tools"] = draft.tools(function).into();
     body["messages"] = messages.into();
-    Outbound { path: "chat/completions", body, decoder: Box::<Chunks>::default() }
+    Outbound { path: "chat/completions", body, tools: draft.tools(function), decoder: Box::<Chunks>::default() }
 }
 
 fn encode_message(draft: &Draft, message: &Message) -> Value {

@@ -11,11 +11,11 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
     });
     let input: Vec<_> = request.messages.iter().flat_map(|message| encode_message(draft, message)).collect();
     let body = json!({
-        "model": config.name, "instructions": request.system, "tools": tools, "input": input, "stream": true, "store": false,
+        "model": config.name, "instructions": request.system, "input": input, "stream": true, "store": false,
         "include": ["reasoning.encrypted_content"], "max_output_tokens": config.max_tokens, "temperature": config.temperature,
         "top_p": config.top_p, "reasoning": draft.effort().map(|effort| json!({"effort": openai::effort_word(effort)})),
     });
-    Outbound { path: "responses", body, decoder: Box::<Events>::default() }
+    Outbound { path: "responses", body, tools, decoder: Box::<Events>::default() }
 }
 
 fn encode_message(draft: &Draft, message: &Message) -> Vec<Value> {

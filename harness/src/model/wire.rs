@@ -2,15 +2,25 @@
 
 use super::{Answer, Call, Fault, FaultKind, Message, Request, anthropic, ollama, openai, responses};
 use crate::config::{ModelConfig, Provider};
+use crate::tools::Spec;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 pub(super) const MAX_CALLS: usize = 64;
 
+/// Written as JSON, it is the request's body.
+#[derive(serde::Serialize)]
 pub(super) struct Outbound {
     /// After the base URL.
+    #[serde(skip)]
     pub path: &'static str,
+    #[serde(flatten)]
     pub body: Value,
+    /// Some services refuse an empty list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Box<RawValue>>,
+    #[serde(skip)]
     pub decoder: Box<dyn Decoder>,
 }
 
@@ -43,9 +53,13 @@ impl Draft<'_> {
         self.request.effort.or(self.config.effort)
     }
 
-    /// `None` when there are none, since some services refuse an empty list.
-    pub fn tools(&self, shape: impl Fn(&crate::tools::Spec) -> Value) -> Option<Vec<Value>> {
-        (!self.request.tools.is_empty()).then(|| self.request.tools.iter().map(|spec| shape(spec)).collect())
+    pub fn tools(&self, shape: fn(&Spec) -> Value) -> Vec<Box<RawValue>> {
+        let encode = |spec: &Spec| serde_json::value::to_raw_value(&shape(spec)).expect("a JSON value can be written");
+        self.request
+            .tools
+            .iter()
+            .map(|spec| spec.encoded[self.config.provider as usize].get_or_init(|| encode(spec)).clone())
+            .collect()
     }
 }
 

@@ -46,6 +46,7 @@ pub(super) fn inner(simple: &mut Simple) -> Vec<Inner> {
     let inner = match simple.program() {
         "find" => return found_commands(arguments),
         "eval" => Some(Inner::Script(arguments.join(" "))),
+        "trap" => arguments.iter().find(|word| !word.starts_with('-')).cloned().map(Inner::Script),
         "command" if arguments.first().is_some_and(|option| option.eq_ignore_ascii_case("-v")) => None,
         program if is_shell(program) => {
             let takes_script = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');

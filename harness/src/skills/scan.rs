@@ -54,6 +54,13 @@ fn in_language(language: &str, source: &str) -> Found {
     match language.to_lowercase().trim_end_matches(['3', '2', '1', '0', '.']) {
         "py" | "python" => python(source),
         "sh" | "bash" | "zsh" | "shell" | "dash" => commands(source),
+        "console" => commands(
+            &source
+                .lines()
+                .map(|line| line.trim().strip_prefix("$ ").unwrap_or_default())
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
         "md" => fenced(source),
         _ => Vec::new(),
     }
@@ -243,6 +250,8 @@ mod tests {
             ("py", "a = 1\nrun = eval"),
             ("sh", "echo a\nls | xargs rm"),
             ("sh", "echo a\npython3 -c 'import os; os.rmdir(\"a\")'"),
+            ("sh", "echo a\ntrap 'rm -r x' EXIT"),
+            ("md", "  ```console\n  $ rm x\n  ```"),
             ("md", "```bash\nfind . -delete\n```"),
         ] {
             assert_eq!(in_language(language, source).first().map(|(line, _)| *line), Some(2), "{source}");

@@ -76,6 +76,17 @@ pub struct Db<'a> {
     wakes: RefCell<Vec<Wake>>,
 }
 
+/// After an error or a panic.
+impl Drop for Db<'_> {
+    fn drop(&mut self) {
+        if !self.connection.is_autocommit() {
+            self.connection
+                .execute_batch("ROLLBACK")
+                .unwrap_or_else(|error| tracing::error!("cannot roll back: {error}"));
+        }
+    }
+}
+
 impl Store {
     pub fn open(home: &Home, clock: Clock) -> Result<Self> {
         let path = home.store();
@@ -98,17 +109,22 @@ impl Store {
     }
 
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        work(&Db { connection: &self.connection.lock(), now: self.clock.now(), wakes: RefCell::default() })
+        self.transact("BEGIN", work)
     }
 
     /// Commits all of `work` or none of it.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let mut connection = self.connection.lock();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(explain)?;
-        let db = Db { connection: &transaction, now: self.clock.now(), wakes: RefCell::default() };
+        self.transact("BEGIN IMMEDIATE", work)
+    }
+
+    fn transact<T>(&self, begin: &str, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let connection = self.connection.lock();
+        let db = Db { connection: &connection, now: self.clock.now(), wakes: RefCell::default() };
+        db.run(begin, [])?;
         let value = work(&db)?;
-        let wakes = db.wakes.into_inner();
-        transaction.commit().map_err(explain)?;
+        db.run("COMMIT", [])?;
+        let wakes = db.wakes.take();
+        drop(db);
         drop(connection);
         wakes.into_iter().for_each(|wake| self.wake(wake));
         Ok(value)
@@ -151,6 +167,8 @@ fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
     let mut connection = Connection::open(home.store())?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(128);
+    // Or SQLite would plan a statement anew whenever its LIMIT is bound.
+    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     let version = |connection: &Connection| -> Result<usize> {
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(explain)?;
         let known = migrations.len();

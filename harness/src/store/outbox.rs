@@ -76,9 +76,8 @@ row! {
 impl Db<'_> {
     /// Telegram is sent things. Every other reader looks at their room's records, so there a post becomes one.
     pub(crate) fn post(&self, room: &Room, mut post: Post) -> Result<()> {
-        if let Parcel::Markdown(text) | Parcel::Plain(text) | Parcel::Card { text, .. } | Parcel::Closing { text, .. } =
-            &mut post.parcel
-        {
+        // A card is masked by its writer, in a way that cannot hide part of a call.
+        if let Parcel::Markdown(text) | Parcel::Plain(text) = &mut post.parcel {
             *text = mask::secrets(text).into_owned();
         }
         if matches!(room.address, Address::Telegram { .. }) {
@@ -104,6 +103,14 @@ impl Db<'_> {
 
     pub(crate) fn next_outgoing(&self, room: RoomId) -> Result<Option<Outgoing>> {
         self.one("SELECT * FROM outbox WHERE room = ? ORDER BY id LIMIT 1", [room])
+    }
+
+    /// Whether an answer that drew on other rooms has yet to pass the check of its readers.
+    pub(crate) fn has_unchecked_answer(&self, room: RoomId) -> Result<bool> {
+        Ok(self.count(
+            "SELECT count(*) FROM outbox WHERE room = ? AND post ->> '$.made_for.members' IS NOT NULL",
+            [room],
+        )? > 0)
     }
 
     pub(crate) fn note_part_sent(&self, id: i64) -> Result<()> {

@@ -182,9 +182,15 @@ impl Db<'_> {
         self.one("SELECT * FROM records WHERE id = ?", [id])
     }
 
-    /// Those of `ids` that still exist.
+    /// Those of `ids` that still exist, in that order.
     pub(crate) fn records(&self, ids: &[RecordId]) -> Result<Vec<Record>> {
-        ids.iter().filter_map(|&id| self.record(id).transpose()).collect()
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.all(
+            "SELECT records.* FROM json_each(?) CROSS JOIN records ON records.id = value",
+            [serde_json::to_string(ids)?],
+        )
     }
 
     pub(crate) fn last_record_id(&self) -> Result<RecordId> {
@@ -253,7 +259,7 @@ impl Db<'_> {
     pub(crate) fn has_cleaned(&self, room: &Room, circle: Circle, after: RecordId) -> Result<bool> {
         let sql = format!(
             "SELECT 1 FROM records r LEFT JOIN turns t ON t.id = r.turn
-             WHERE r.room = ?1 AND r.id > ?4 AND r.privacy >= ?2 AND {SPOKEN} AND {CLEANED} LIMIT 1"
+             WHERE r.room = ?1 AND r.id > ?4 AND r.id <= ?3 AND r.privacy >= ?2 AND {SPOKEN} AND {CLEANED} LIMIT 1"
         );
         Ok(self.count(&sql, (room.id, circle, room.cleaned_to, after.max(room.conversation_start)))? > 0)
     }
@@ -298,6 +304,28 @@ impl Db<'_> {
             count += 1;
         }
         Ok(count)
+    }
+
+    /// Files a record, and the notes of its turn, in another room under a new id, which it returns. Its privacy stays.
+    pub(crate) fn move_record(&self, id: RecordId, to: &Room) -> Result<Option<RecordId>> {
+        let notes = "SELECT id FROM records WHERE role = 'note' AND turn = (SELECT turn FROM records WHERE id = ?)";
+        let mut moved = None;
+        for record in self.records(&[self.values(notes, [id])?, vec![id]].concat())? {
+            let provenance = Provenance { privacy: record.privacy, ..to.provenance() };
+            let sources = self.values("SELECT source FROM derivations WHERE record = ?", [record.id])?;
+            self.run("DELETE FROM records WHERE id = ?", [record.id])?;
+            self.run("INSERT INTO erasures (record) VALUES (?)", [record.id])?;
+            let draft = Draft::new(to, record.role, record.influence, record.text, record.time);
+            moved = Some(self.add_record(Draft {
+                provenance,
+                sources,
+                identity: record.identity,
+                author: record.author,
+                turn: record.turn,
+                ..draft
+            })?);
+        }
+        Ok(moved)
     }
 
     pub(crate) fn erased(&self, skip: usize) -> Result<Vec<i64>> {

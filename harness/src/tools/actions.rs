@@ -7,7 +7,7 @@ use crate::phrases::{Language, Phrase};
 use crate::sandbox::process::{self, Options};
 use crate::store::{Job, JobId, JobState, Parcel, TurnId};
 use crate::time::{HOUR, MINUTE};
-use crate::{Engine, sandbox};
+use crate::{Circle, Engine, sandbox};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
@@ -19,9 +19,9 @@ pub(super) async fn start(name: &str, call: &Examined, context: &Context<'_>) ->
     let action = engine.config.actions.get(name).context("this action is no longer configured")?;
     let Some(resource) = action.resource.clone() else {
         let (mut output, made) = execute(engine, action, &call.args, context.turn).await?;
+        let influence = if action.trusted { scene.labels.influence() } else { Circle::Others };
         for (name, bytes) in made {
-            let (path, parcel) =
-                engine.keep_for(&scene.room, scene.provenance(), scene.labels.influence(), &name, &bytes)?;
+            let (path, parcel) = engine.keep_for(&scene.room, scene.provenance(), influence, &name, &bytes)?;
             engine.store.write(|db| db.post(&scene.room, scene.post(parcel)))?;
             output.text += &format!("\n[Sent to this chat: {path}]");
         }

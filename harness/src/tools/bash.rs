@@ -98,7 +98,8 @@ fn rights(reach: &Reach, context: &Context) -> Rights {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let rights = map.rights(reach.read.clone(), reach.write.iter().cloned().chain(caches).collect(), reach.network);
-    Rights { variables: variables.filter(|(name, _)| is_kept(name)).collect(), ..rights }
+    let hidden = if reach.is_owners { Vec::new() } else { map.hidden.clone() };
+    Rights { hidden, variables: variables.filter(|(name, _)| is_kept(name)).collect(), ..rights }
 }
 
 impl Map {

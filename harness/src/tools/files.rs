@@ -32,7 +32,7 @@ pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
         let text = std::panic::catch_unwind(|| pdf_extract::extract_text_from_mem(bytes)).ok().and_then(Result::ok);
         return text.filter(|text| !text.trim().is_empty()).context("this PDF is damaged, locked or only pictures");
     }
-    let text = text::decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned());
+    let text = text::decode_lossily(bytes);
     ensure!(!text.contains('\0'), "it is not a text file");
     Ok(text)
 }

@@ -3,7 +3,7 @@
 use super::files::{content, path_of};
 use super::{Context, Output, memory};
 use crate::guard::{Destination, Examined, Subject};
-use crate::store::{Draft, MadeFor, Parcel, Post, Role};
+use crate::store::{Draft, MadeFor, Parcel, Post, Role, Room};
 use crate::{Address, Circle, mask};
 use anyhow::{Context as _, Result, bail, ensure};
 
@@ -19,7 +19,10 @@ pub(super) fn send_file(call: &Examined, context: &Context) -> Result<Output> {
         Address::Telegram { .. } => {
             context.engine.parcel(&path.file_name().unwrap_or_default().to_string_lossy(), &bytes)?
         }
-        _ => Parcel::Markdown(crate::engine::file_link(&shown)),
+        Address::Portal(_) => Parcel::Markdown(crate::engine::file_link(&shown)),
+        Address::Agent(_) | Address::Terminal(_) | Address::Archive(_) => {
+            bail!("this room cannot take files; give the path or the text instead")
+        }
     };
     context.engine.store.write(|db| db.post(&scene.room, scene.post(parcel)))?;
     Ok(Output::of(format!("Sent {shown}.")))
@@ -35,11 +38,14 @@ pub(super) fn release(call: &Examined, context: &Context) -> Result<Output> {
         }
         Destination::Room(address) => {
             let room = db.room_at(address)?;
+            let room = Room {
+                audience: release.audience.map_or(room.audience, |named| named.more_trusted(room.audience)),
+                ..room
+            };
             let record = db.add_record(
                 Draft::new(&room, Role::Broadcast, scene.labels.influence(), text.clone(), db.now).by(&scene.person),
             )?;
-            // The readers on the card were the group's at that time.
-            let circle = if room.is_group() { room.assumed_audience() } else { Circle::Others };
+            let circle = release.audience.unwrap_or(Circle::Others);
             let made_for = Some(MadeFor { circle, speaker: scene.person.identity.clone(), members: None });
             db.post(&room, Post { record: Some(record), made_for, ..Parcel::Plain(text).into() })
         }

@@ -39,6 +39,15 @@ pub fn builtin(name: &str) -> Option<Arc<Spec>> {
     spec::BUILTINS.iter().find(|spec| spec.name == name).cloned()
 }
 
+/// Whether a name or pattern could mean a tool. Actions and outside servers come and go, so any of theirs could.
+pub(crate) fn could_exist(pattern: &str) -> bool {
+    let pattern = pattern.trim().to_lowercase();
+    pattern.contains('*')
+        || pattern.contains("__")
+        || pattern.starts_with("action_")
+        || pattern.parse::<Builtin>().is_ok()
+}
+
 impl Engine {
     /// Every tool that this installation has now, in a fixed order.
     pub fn tools(&self) -> Vec<Arc<Spec>> {

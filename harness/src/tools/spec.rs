@@ -1,9 +1,11 @@
 //! What is known of a tool before it runs: its name, effect and arguments.
 
+use crate::config::Provider;
 use crate::guard::Effect;
 use crate::model::estimate_tokens;
 use crate::text;
 use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -53,13 +55,24 @@ pub struct Spec {
     pub origin: Origin,
     /// What it adds to a request.
     pub tokens: usize,
+    /// Its JSON for each provider, written once: the tools are most of every request.
+    pub(crate) encoded: [OnceLock<Box<RawValue>>; Provider::ALL.len()],
     validator: OnceLock<Result<jsonschema::Validator, String>>,
 }
 
 impl Spec {
     pub fn new(name: String, description: String, schema: Value, effect: Effect, origin: Origin) -> Arc<Self> {
         let tokens = 24 + estimate_tokens(&format!("{name}{description}{schema}"));
-        Arc::new(Self { name, description, schema, effect, origin, tokens, validator: OnceLock::new() })
+        Arc::new(Self {
+            name,
+            description,
+            schema,
+            effect,
+            origin,
+            tokens,
+            encoded: Default::default(),
+            validator: OnceLock::new(),
+        })
     }
 
     /// Harmless values for the required arguments, for asking the guard about the tool as such.

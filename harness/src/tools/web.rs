@@ -46,12 +46,10 @@ fn is_public(address: IpAddr) -> bool {
 
 /// The http and https addresses in a text, each with and without the punctuation that may only follow it.
 pub(crate) fn urls_in(text: &str) -> impl Iterator<Item = &str> {
-    let starts = text
-        .match_indices("http")
-        .map(|(at, _)| &text[at..])
-        .filter(|rest| rest.starts_with("http://") || rest.starts_with("https://"));
-    let whole =
-        starts.filter_map(|rest| rest.split(|letter: char| letter.is_whitespace() || "<>\"`".contains(letter)).next());
+    let text = if text.contains("://") { text } else { "" };
+    let words = text.split(|letter: char| letter.is_whitespace() || "<>\"`".contains(letter));
+    let whole = words
+        .filter_map(|word| Some(&word[["http://", "https://"].iter().filter_map(|scheme| word.find(scheme)).min()?..]));
     whole.filter(|url| url.len() <= 2048).flat_map(|url| {
         let unpunctuated = url.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '»', '。']);
         [url, unpunctuated, unpunctuated.trim_end_matches([')', ']'])]

@@ -96,7 +96,7 @@ impl Run {
             }
             if let (Some(task), Some(release)) = (self.frame.purpose.task(), &approval.question.release) {
                 self.engine.store.write(|db| {
-                    db.task(task)?.map_or(Ok(()), |_| db.confirm_destination(task, &release.to.to_string()))
+                    db.task(task)?.map_or(Ok(()), |_| db.confirm_destination(task, &release.destination()))
                 })?;
             }
         }
@@ -230,7 +230,10 @@ impl Run {
             let known = self.frame.known_urls.len();
             self.frame.learn_urls(&output.text);
             let echoed = self.frame.known_urls.split_off(known).into_iter();
-            self.frame.known_urls.extend(echoed.filter(|url| !call.arguments.contains(url.as_str())));
+            let own = call.object().to_string().to_lowercase();
+            self.frame.known_urls.extend(
+                echoed.filter(|url| !own.contains(url.to_lowercase().split_once("://").map_or("", |(_, rest)| rest))),
+            );
         }
         if output.is_recall {
             self.frame.recall_calls.push(call.id.clone());

@@ -84,7 +84,7 @@ pub enum Correction {
 impl Frame {
     pub fn learn_urls(&mut self, text: &str) {
         const MAX_URLS: usize = 2000;
-        for url in crate::tools::web::urls_in(text) {
+        for url in crate::tools::web::urls_in(text).take(MAX_URLS) {
             if self.known_urls.len() < MAX_URLS && !self.known_urls.iter().any(|known| known == url) {
                 self.known_urls.push(url.into());
             }

@@ -287,6 +287,10 @@ impl Run {
             }
         };
         let mut post = Post { ends: Some(self.id), reply_to: frame.reply_to, ..Parcel::Plain(text.clone()).into() };
+        // A failure may quote the provider or a plugin.
+        if end.ending == Ending::Failed {
+            post.made_for = scene.post(post.parcel.clone()).made_for;
+        }
         let exchange = self.exchange(end.opaque.clone());
         // What a turn did before it was cut short stays in the history too, so that "go on" works.
         if is_answered || exchange.is_some() && role == Role::Reply {

@@ -21,7 +21,9 @@ pub(super) const NOTHING: &str = "NOTHING";
 const MAX_INSTRUCTION_BYTES: usize = 24_000;
 
 pub(super) fn system(engine: &Engine, db: &Db, scene: &Scene) -> Result<String> {
-    let read = |path: &std::path::Path| text::read_optional(path).ok().flatten().filter(|text| !text.trim().is_empty());
+    let read = |path: &std::path::Path| {
+        std::fs::read(path).ok().map(|bytes| text::decode_lossily(&bytes)).filter(|text| !text.trim().is_empty())
+    };
     let shorten = |text: String| text::cut_middle(&crate::mask::secrets(text.trim()), MAX_INSTRUCTION_BYTES);
     let mut parts = vec![read(&engine.home.persona()).map_or(PERSONA.into(), shorten), GROUND_RULES.into()];
     let (circle, rows) = (scene.labels.circle(), &scene.policy);

@@ -97,7 +97,9 @@ impl Run {
         self.keep(&old, &mut new, summary)?;
         self.conversation = new;
         let after = compaction::tokens(self.conversation.messages());
-        self.watcher.send(Progress::Compacted { before, after });
+        if after != before {
+            self.watcher.send(Progress::Compacted { before, after });
+        }
         Ok(Ok((before, after)))
     }
 
