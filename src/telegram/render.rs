@@ -207,10 +207,13 @@ impl Writer {
             Tag::Emphasis => mark = Some(("<i>".into(), "</i>")),
             Tag::Strikethrough => mark = Some(("<s>".into(), "</s>")),
             Tag::BlockQuote(_) => mark = Some(("<blockquote>".into(), "</blockquote>")),
-            Tag::CodeBlock(CodeBlockKind::Fenced(ref info))
-                if let Some(language) = info.split_whitespace().next().filter(|language| language.len() < 30) =>
-            {
-                mark = Some((format!("<pre><code class=\"language-{}\">", escape(language)), "</code></pre>"));
+            Tag::CodeBlock(CodeBlockKind::Fenced(ref info)) if is_language(info) => {
+                mark = Some((format!("<pre><code class=\"language-{info}\">"), "</code></pre>"));
+            }
+            // Whatever else follows the fence was meant to be read.
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) if !info.is_empty() => {
+                self.begin(Some(("<pre>".into(), "</pre>")), ending);
+                return self.write(&format!("{info}\n"));
             }
             Tag::CodeBlock(_) => mark = Some(("<pre>".into(), "</pre>")),
             Tag::Link { link_type: pulldown_cmark::LinkType::Autolink | pulldown_cmark::LinkType::Email, .. } => {}
@@ -244,6 +247,11 @@ impl Writer {
     }
 }
 
+fn is_language(word: &str) -> bool {
+    (1..30).contains(&word.len())
+        && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "+#-_.".contains(letter))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -261,6 +269,7 @@ mod tests {
                 "<a href=\"https://a.test/?b&amp;c\">a</a> d (javascript:e)",
             ),
             ("a | **bb**\n-|-\nccc | d", "<pre>a   | bb\nccc | d</pre>"),
+            ("```ls -l\n```", "<pre>ls -l</pre>"),
             ("```rust\n  a\n```", "<pre><code class=\"language-rust\">  a</code></pre>"),
         ] {
             assert_eq!(
