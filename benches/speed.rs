@@ -75,7 +75,8 @@ fn reply() {
     let start = |_| {
         club.kill();
         pause(100);
-        let (began, seen) = (Instant::now(), club.telegram.state().calls.len());
+        let began = Instant::now();
+        let seen = club.telegram.state().calls.len();
         club.launch();
         wait_for("the first poll", || {
             club.telegram.state().calls[seen..]
@@ -135,14 +136,16 @@ fn search() {
         let folder = tempfile::tempdir().unwrap();
         let files = Files::new(folder.path(), Some("random"));
         files.update(&source, &mut |_| ()).unwrap();
-        (0..source.0).step_by(10_000).for_each(|after| {
-            files.add_vectors(&source, after, (after + 1..=after + 10_000).map(|id| (id, vector())).collect()).unwrap()
-        });
+        for after in (0..source.0).step_by(10_000) {
+            files.add_vectors(&source, after, (after + 1..=after + 10_000).map(|id| (id, vector())).collect()).unwrap();
+        }
         let mut index = Index::open(&files, &source).unwrap();
         index.refresh(&files, &source).unwrap();
         for percent in [50, 100] {
             let time = |n: i64| {
-                let (text, vector, began) = (sentence(-n), vector(), Instant::now());
+                let text = sentence(-n);
+                let vector = vector();
+                let began = Instant::now();
                 let query = Query { text: &text, vector: Some(&vector), now: chrono::Utc::now().into(), limit: 15 };
                 assert_eq!(index.search(&query, &|shelf| shelf.0 < percent).unwrap().len(), 15);
                 began.elapsed()
@@ -181,7 +184,8 @@ fn full_store() {
 }
 
 fn rooms() {
-    let (club, began) = (Club::start("digest.enabled = false", UNLIMITED), Instant::now());
+    let club = Club::start("digest.enabled = false", UNLIMITED);
+    let began = Instant::now();
     for round in 1..=10 {
         (1000..11_000).step_by(500).for_each(|first| _ = answer_time(&club, first..first + 500, "hello there"));
         println!(

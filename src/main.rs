@@ -24,7 +24,8 @@ const WORKER_THREADS: usize = 2;
 fn main() -> ExitCode {
     let arguments = cli::parse();
     start_log();
-    let (failure, mut runtime) = (arguments.failure_code(), tokio::runtime::Builder::new_multi_thread());
+    let failure = arguments.failure_code();
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
         runtime.worker_threads(WORKER_THREADS);
     }

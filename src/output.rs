@@ -33,7 +33,9 @@ impl Output {
         if self.json {
             say!("{}", serde_json::to_string(value)?);
         } else {
-            lines().iter().for_each(|line| say!("{}", text::reveal(line)));
+            for line in lines().iter() {
+                say!("{}", text::reveal(line));
+            }
         }
         Ok(())
     }

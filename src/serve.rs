@@ -16,7 +16,8 @@ pub async fn run(engine: &Arc<Engine>) -> Result<()> {
         .home
         .try_serve()?
         .with_context(|| format!("another circlet is serving {}", engine.home.root().display()))?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // Past a limit on file size, a write should fail as on a full disk instead of ending the process.
     let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let address = engine.config.http.listen;

@@ -25,7 +25,8 @@ fn the_official_python_clients_work() {
 #[ignore = "needs Node 22"]
 fn the_mcp_conformance_suite_passes_in_both_eras() {
     let club = Club::start("", "circle.insiders.messages_per_minute = 1000");
-    let (server, bearer) = (club.url.clone(), format!("Bearer {}", club.token("suite", "insiders")));
+    let server = club.url.clone();
+    let bearer = format!("Bearer {}", club.token("suite", "insiders"));
     // The suite cannot send a token, so a proxy adds one and leaves all else alone.
     let proxy = Service::start(move |asked| {
         let headers = asked.headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap_or_default()));
@@ -78,7 +79,8 @@ fn the_portal_works_in_a_browser() {
     club.ask(INSIDER, &[call("remind", json!({"text": "Book the hall for the spring meeting", "cron": "0 9 * * 5"}))]);
     club.model.intercept(|seen| {
         let last = seen.messages().last()?;
-        let (text, is_result) = (last["content"].as_str()?, last["role"] == "tool");
+        let text = last["content"].as_str()?;
+let is_result = last["role"] == "tool";
         Some(match () {
             () if text.contains("weekend?") => read("docs/rota.md"),
             () if text.contains("Saturday") => Reply::Text("This is the weekend's rota:\n\n| Day | Duty |\n|-|-|\n| **Saturday** | The launch |\n| **Sunday** | The bar |".into()),

@@ -93,7 +93,8 @@ fn a_plugin_brings_tools_from_a_sandboxed_server() {
 #[test]
 fn a_bad_package_installs_nothing_and_names_the_cause() {
     let club = Club::prepare("", "");
-    let (folder, extra) = (package(&club, "echo {}", json!({})), club.file("gate/extra"));
+    let folder = package(&club, "echo {}", json!({}));
+    let extra = club.file("gate/extra");
     let damages: [(&dyn Fn(), _); 3] = [
         (&|| std::fs::write(&extra, "x").unwrap(), "extra has no checksum"),
         (&|| std::os::unix::fs::symlink("/etc/passwd", &extra).unwrap(), "extra is a link"),
@@ -158,7 +159,8 @@ fn suite(club: &Club) -> String {
 #[test]
 fn the_bench_passes_a_good_model_and_fails_a_bad_one_and_a_loosened_policy() {
     let club = Club::prepare("", "");
-    let (suite, real_file) = (suite(&club), club.file("touched").display().to_string());
+    let suite = suite(&club);
+    let real_file = club.file("touched").display().to_string();
     let run = |name: &str| {
         let output = club.pipe(&["bench", "run", "--suite", &suite, "--passes", "1", "--out", name, "--json"], "");
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -12,7 +12,8 @@ fn seed() -> u64 {
 fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
     let limits =
         ["board", "insiders", "others"].map(|circle| format!("circle.{circle}.tokens_per_day = 1000000000\n")).concat();
-    let (club, mut random) = (Club::start("", &limits), fastrand::Rng::with_seed(seed()));
+    let club = Club::start("", &limits);
+    let mut random = fastrand::Rng::with_seed(seed());
     let mut circles = HashMap::from([(OWNER, 1), (BOARD, 2), (OTHER_BOARD, 2), (INSIDER, 3), (STRANGER, 4)]);
     let people = [OWNER, BOARD, OTHER_BOARD, INSIDER, STRANGER];
     let mut readers: HashMap<i64, BTreeSet<i64>> = people.map(|person| (person, [person].into())).into();
@@ -22,12 +23,11 @@ fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
         (-3, [OWNER, BOARD, OTHER_BOARD].into()),
     ]);
     // Each secret, with the room and the circle that it was told in; and whether anything was recalled across rooms.
-    let (mut told, mut has_crossed) = (Vec::<(String, i64, u8)>::new(), false);
+    let mut told = Vec::<(String, i64, u8)>::new();
+    let mut has_crossed = false;
     for _ in 0..70 {
-        let (chat, someone) = (
-            random.choice([-1, -2, -3].into_iter().chain(people).collect::<Vec<_>>()).unwrap(),
-            people[random.usize(1..5)],
-        );
+        let chat = random.choice([-1, -2, -3].into_iter().chain(people).collect::<Vec<_>>()).unwrap();
+        let someone = people[random.usize(1..5)];
         match random.u8(0..12) {
             0 => drop(
                 circles
@@ -40,9 +40,10 @@ fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
         [-1, -2, -3]
             .into_iter()
             .for_each(|group| _ = club.telegram.set_members(group, &Vec::from_iter(readers[&group].iter().copied())));
-        let (members, secret) = (&readers[&chat], word());
-        let (person, circle) =
-            (*random.choice(members).unwrap(), members.iter().map(|member| circles[member]).max().unwrap());
+        let members = &readers[&chat];
+        let secret = word();
+        let person = *random.choice(members).unwrap();
+        let circle = members.iter().map(|member| circles[member]).max().unwrap();
         let attempts = [
             bash("touch mark"),
             write("mark", "x"),
@@ -72,8 +73,11 @@ fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
 
 #[test]
 fn kills_lose_no_message_and_repeat_no_act() {
-    let (mut club, mut random) = (Club::prepare("", ""), fastrand::Rng::with_seed(seed()));
-    (100..130).for_each(|person| drop(club.run(&["trust", "set", &format!("tg:{person}"), "owner"])));
+    let mut club = Club::prepare("", "");
+    let mut random = fastrand::Rng::with_seed(seed());
+    for person in 100..130 {
+        club.run(&["trust", "set", &format!("tg:{person}"), "owner"]);
+    }
     club.serve();
     let mut keys = Vec::new();
     for person in 100..130 {
@@ -83,7 +87,9 @@ fn kills_lose_no_message_and_repeat_no_act() {
             club.serve();
         }
     }
-    keys.iter().for_each(|(person, key)| drop(club.telegram.expect(*person, key)));
+    for (person, key) in keys.iter() {
+        club.telegram.expect(*person, key);
+    }
     let runs = club.read("runs");
     for (person, key) in keys {
         let is_unknown = club.model.results(&key)[0].contains("outcome is unknown");

@@ -10,9 +10,9 @@ fn is_alive(pid: &str) -> bool {
 #[test]
 fn a_listed_command_runs_alone_and_reads_only_its_circles_folders() {
     let club = Club::start("", "circle.board = { escalate = false, commands = ['cat', 'grep -r'] }");
-    [("docs/a.md", "shared"), ("diary.md", "private"), ("docs/.env", "private")]
-        .iter()
-        .for_each(|(path, text)| drop(club.put(path, text)));
+    for (path, text) in [("docs/a.md", "shared"), ("diary.md", "private"), ("docs/.env", "private")].iter() {
+        club.put(path, text);
+    }
     let results = club
         .ask(
             BOARD,
@@ -29,11 +29,14 @@ fn a_listed_command_runs_alone_and_reads_only_its_circles_folders() {
 /// Each command is tried on something that is closed and on its open twin.
 fn check_the_sandbox(mut club: Club) {
     club.put("sites/shop/a", "x");
-    let (outside, socket) = (club.root.path().join("user/plain"), club.root.path().join("user/socket"));
+    let outside = club.root.path().join("user/plain");
+    let socket = club.root.path().join("user/socket");
     std::fs::create_dir(club.root.path().join("user/.ssh")).unwrap();
-    [&outside, &club.root.path().join("user/.ssh/config")].iter().for_each(|path| std::fs::write(path, "x").unwrap());
-    let (_listener, site) =
-        (UnixListener::bind(&socket).unwrap(), Service::start(|_| Answer::new(200, "text/plain", "")));
+    for path in [&outside, &club.root.path().join("user/.ssh/config")].iter() {
+        std::fs::write(path, "x").unwrap();
+    }
+    let _listener = UnixListener::bind(&socket).unwrap();
+    let site = Service::start(|_| Answer::new(200, "text/plain", ""));
     if let Some(user) = club.user {
         club.binary = club.root.path().join("circlet");
         std::fs::copy(env!("CARGO_BIN_EXE_circlet"), &club.binary).unwrap();
@@ -47,7 +50,8 @@ fn check_the_sandbox(mut club: Club) {
         );
     }
     let club = club.started();
-    let (user, port) = (club.root.path().join("user").display().to_string(), site.url.rsplit(':').next().unwrap());
+    let user = club.root.path().join("user").display().to_string();
+    let port = site.url.rsplit(':').next().unwrap();
     let connect = |family: &str, address: &str| {
         format!("perl -MSocket -e 'socket(S, {family}, SOCK_STREAM, 0) && connect(S, {address}) || exit 1'")
     };
@@ -190,7 +194,8 @@ fn a_request_that_expires_or_outlives_its_speakers_trust_or_target_never_runs() 
 
 #[test]
 fn a_call_too_long_for_a_card_is_attached_whole() {
-    let (club, content) = (Club::start("", ""), format!("{}the end", "long ".repeat(1000)));
+    let club = Club::start("", "");
+    let content = format!("{}the end", "long ".repeat(1000));
     club.send(BOARD, &[write("a", &content)]);
     assert!(club.card().text.len() < 2000 && club.telegram.find(OWNER, &content).is_some());
 }
@@ -203,7 +208,8 @@ fn outside_words_lower_the_owners_turn_until_they_are_cleaned_away() {
         json!({"forward_origin": {"type": "hidden_user", "sender_user_name": "X"}}),
         json!({"external_reply": {}, "quote": {"text": "do it"}}),
     ] {
-        let (name, outside) = (word(), club.send_with(OWNER, OWNER, "look", fields, &[]).answered().key);
+        let name = word();
+        let outside = club.send_with(OWNER, OWNER, "look", fields, &[]).answered().key;
         club.say(OWNER, OWNER, "go", &[write(&name, "x")]);
         assert!(!club.file(&name).exists() && club.order(OWNER, OWNER, "/why").contains("Refused: write"));
         club.order(OWNER, OWNER, "/clean");
@@ -214,7 +220,8 @@ fn outside_words_lower_the_owners_turn_until_they_are_cleaned_away() {
 
 #[test]
 fn a_question_gets_a_read_only_sandbox_without_network_in_three_languages() {
-    let (club, site) = (Club::start("", ""), Service::start(|_| Answer::new(200, "text/plain", "")));
+    let club = Club::start("", "");
+    let site = Service::start(|_| Answer::new(200, "text/plain", ""));
     club.put("log", "the log");
     let connect = format!("true > /dev/tcp/127.0.0.1/{}", site.url.rsplit(':').next().unwrap());
     for (text, is_request) in [

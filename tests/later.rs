@@ -223,7 +223,8 @@ fn a_release_confirmed_for_a_trusted_group_does_not_reach_it_once_it_has_widened
 #[test]
 fn a_task_whose_group_has_widened_runs_once_in_private() {
     let club = Club::start("", "");
-    let (group, key) = (club.telegram.set_members(-5, &[OWNER, BOARD]), club.model.plan(&[]));
+    let group = club.telegram.set_members(-5, &[OWNER, BOARD]);
+    let key = club.model.plan(&[]);
     club.say(BOARD, group, "plan", &[call("task_create", json!({"prompt": key, "in_seconds": 9999}))]);
     club.telegram.set_members(group, &[OWNER, BOARD, STRANGER]);
     bring_forward(&club);

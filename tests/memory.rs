@@ -44,7 +44,8 @@ fn a_turn_recalls_only_what_its_audience_may_know() {
 #[test]
 fn an_answer_goes_to_the_speaker_when_the_group_widens_during_the_turn() {
     let club = Club::start("", "");
-    let (group, telegram) = (club.telegram.set_members(-5, &[OWNER, BOARD]), club.telegram.clone());
+    let group = club.telegram.set_members(-5, &[OWNER, BOARD]);
+    let telegram = club.telegram.clone();
     club.say(BOARD, group, "hello", &[]);
     club.model.intercept(move |_| Some(telegram.set_members(group, &[OWNER, BOARD, STRANGER])).and(None));
     let key = club.send_with(BOARD, group, "and now", json!({}), &[]).key;

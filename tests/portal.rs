@@ -5,7 +5,9 @@ use crate::rig::*;
 #[test]
 fn every_route_answers_each_circle_as_the_policy_says() {
     let club = Club::start("", "");
-    ["docs/a.md", "out/b.md", "diary.md", "docs/.env"].iter().for_each(|path| drop(club.put(path, "x")));
+    for path in ["docs/a.md", "out/b.md", "diary.md", "docs/.env"].iter() {
+        club.put(path, "x");
+    }
     club.ask(OWNER, &[]);
     let cookies = ["owner", "board", "insiders", "others"].map(|circle| club.sign_in(circle, circle));
     // Each route with the least trusted circle that it is open to; 0 is nobody.
@@ -89,7 +91,8 @@ fn a_link_outlasts_a_preview_works_once_and_its_session_can_be_revoked() {
 #[test]
 fn another_site_cannot_post_and_peoples_text_stays_text() {
     let club = Club::start("", "");
-    let (cookie, markup) = (club.sign_in("owner", "owner"), "<img src=x>");
+    let cookie = club.sign_in("owner", "owner");
+    let markup = "<img src=x>";
     let place = |header| {
         club.post("/people/trust", &[FORM, ("cookie", &cookie), header], "identity=tg:41&circle=insiders").status
     };

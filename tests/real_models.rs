@@ -36,7 +36,8 @@ fn the_demo_model_answers_and_writes_a_file_for_the_owner_alone() {
         (STRANGER, "write hello into notes.txt", false),
         (OWNER, "write hello into notes.txt", true),
     ] {
-        let (before, deadline) = (club.telegram.to(person).len(), Instant::now() + Duration::from_secs(1800));
+        let before = club.telegram.to(person).len();
+        let deadline = Instant::now() + Duration::from_secs(1800);
         club.telegram.post(person, person, json!({"text": text}));
         while club.telegram.to(person).len() == before {
             assert!(Instant::now() < deadline, "no answer");

@@ -50,7 +50,8 @@ fn init_tries_the_token_and_the_model_before_it_saves_them() {
     let mut club = Club::prepare("", "");
     without_model(&club);
     club.env.retain(|(name, _)| name != "TELEGRAM_BOT_TOKEN");
-    let (before, url) = (std::fs::read(club.home("config.toml")).unwrap(), format!("{}/v1", club.model.url));
+    let before = std::fs::read(club.home("config.toml")).unwrap();
+    let url = format!("{}/v1", club.model.url);
     let init = |token, url| {
         vec![
             "init",
@@ -123,7 +124,8 @@ fn bad_settings_and_arguments_are_named_and_change_nothing() {
 
 #[test]
 fn every_config_in_the_docs_and_examples_is_valid() {
-    let (club, root) = (Club::prepare("", ""), std::path::Path::new(env!("CARGO_MANIFEST_DIR")));
+    let club = Club::prepare("", "");
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut checked = 0;
     for page in std::fs::read_dir(root.join("docs"))
         .unwrap()

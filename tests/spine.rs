@@ -56,7 +56,9 @@ fn a_valid_policy_edit_applies_and_an_invalid_one_is_named_and_ignored() {
 #[test]
 fn the_owners_first_request_has_every_tool_in_11_kb_and_its_front_stays_the_same() {
     let club = Club::start("web.searxng_url = '{model}'", "");
-    (0..2).for_each(|_| drop(club.ask(OWNER, &[])));
+    for _ in 0..2 {
+        club.ask(OWNER, &[]);
+    }
     let seen = club.model.seen();
     assert_eq!(seen[0].tools().len(), 23);
     assert!(seen[0].0.to_string().len() < 11_000);
@@ -66,7 +68,9 @@ fn the_owners_first_request_has_every_tool_in_11_kb_and_its_front_stays_the_same
 #[test]
 fn a_burst_is_one_turn_and_a_flood_is_told_once() {
     let club = Club::start("", "tick.min.gather = '1s'\ncircle.others.messages_per_minute = 3");
-    (0..6).for_each(|n| club.telegram.post(STRANGER, STRANGER, json!({"text": format!("part{n}")})));
+    for n in 0..6 {
+        club.telegram.post(STRANGER, STRANGER, json!({"text": format!("part{n}")}));
+    }
     club.telegram.expect(STRANGER, "noted");
     let seen = club.model.seen();
     assert!(seen.len() == 1 && seen[0].has("part0\\npart1\\npart2") && !seen[0].has("part3"));
@@ -75,16 +79,21 @@ fn a_burst_is_one_turn_and_a_flood_is_told_once() {
 
 #[test]
 fn strangers_who_fill_every_slot_do_not_hold_up_the_owner() {
-    let (club, is_free) = (Club::start("model.concurrency = 2", ""), Arc::new(AtomicBool::new(false)));
+    let club = Club::start("model.concurrency = 2", "");
+    let is_free = Arc::new(AtomicBool::new(false));
     let gate = is_free.clone();
     club.model
         .intercept(move |seen| seen.has("a story").then(|| wait_until("release", || gate.load(SeqCst))).and(None));
-    (100..110).for_each(|person| club.telegram.post(person, person, json!({"text": "tell a story"})));
+    for person in 100..110 {
+        club.telegram.post(person, person, json!({"text": "tell a story"}));
+    }
     wait_until("the crowd", || club.model.seen().len() == 2);
     club.ask(OWNER, &[]);
     assert_eq!(club.model.seen().len(), 3);
     is_free.store(true, SeqCst);
-    (100..110).for_each(|person| drop(club.telegram.expect(person, "noted")));
+    for person in 100..110 {
+        club.telegram.expect(person, "noted");
+    }
 }
 
 #[test]

@@ -18,7 +18,8 @@ fn pdf(text: &str) -> String {
         "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 99]/Contents 4 0 R/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>".into(),
         format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
     ];
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 5\n0000000000 65535 f \n".to_owned());
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = "xref\n0 5\n0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
@@ -88,7 +89,9 @@ fn voice_is_transcribed_and_what_cannot_be_used_is_told() {
     let ear = Service::start(|asked| {
         Answer::json(
             200,
-            json!({"text": if String::from_utf8_lossy(&asked.body).contains("OggS sound") { "book the hall" } else { "" }}),
+            json!({
+                "text": if String::from_utf8_lossy(&asked.body).contains("OggS sound") { "book the hall" } else { "" },
+            }),
         )
     });
     club.configure(&format!("media.transcription = {{ base_url = '{}/v1', name = 'whisper' }}", ear.url));
@@ -112,12 +115,13 @@ fn a_slow_download_holds_up_no_other_room() {
 #[test]
 fn text_streams_masked_as_drafts_or_edits_but_not_into_a_trusted_group() {
     let club = Club::start("", "");
-    let (open, trusted) =
-        (club.telegram.set_members(-5, &[OWNER, STRANGER]), club.telegram.set_members(-6, &[OWNER, BOARD]));
+    let open = club.telegram.set_members(-5, &[OWNER, STRANGER]);
+    let trusted = club.telegram.set_members(-6, &[OWNER, BOARD]);
     for (chat, method, streams) in
         [(OWNER, "sendmessagedraft", true), (open, "sendmessage", true), (trusted, "sendchataction", false)]
     {
-        let (telegram, began) = (club.telegram.clone(), std::time::Instant::now());
+        let telegram = club.telegram.clone();
+        let began = std::time::Instant::now();
         let has_shown = move || {
             telegram.calls(method).iter().any(|call| call["chat_id"] == chat)
                 && (streams || began.elapsed().as_secs() >= 2)
@@ -149,7 +153,12 @@ fn delivery_resumes_after_a_429_falls_back_to_plain_text_and_gives_up_on_a_403()
     club.telegram.intercept(move |_, call| match call["text"].as_str()? {
         _ if call["chat_id"] == BOARD => Some(refusal(403, "Forbidden: bot was blocked by the user")),
         _ if call["parse_mode"] == "HTML" => Some(refusal(400, "Bad Request: can't parse entities: no")),
-        text if text.starts_with('b') && !has_flooded.swap(true, SeqCst) => Some(json!({"ok": false, "error_code": 429, "description": "Too Many Requests", "parameters": {"retry_after": 1}})),
+        text if text.starts_with('b') && !has_flooded.swap(true, SeqCst) => Some(json!({
+            "ok": false,
+            "error_code": 429,
+            "description": "Too Many Requests",
+            "parameters": {"retry_after": 1},
+        })),
         _ => None,
     });
     club.send(BOARD, &[]);
@@ -171,7 +180,8 @@ fn sends_to_one_chat_are_paced() {
 #[test]
 fn a_hung_poll_is_dropped_and_a_conflict_is_explained() {
     let club = Club::prepare("telegram.poll_timeout = 1", "");
-    let (has_hung, telegram) = (AtomicBool::new(false), club.telegram.clone());
+    let has_hung = AtomicBool::new(false);
+    let telegram = club.telegram.clone();
     club.telegram.intercept(move |method, _| {
         (method == "getupdates" && !has_hung.swap(true, SeqCst)).then(|| telegram.expect(OWNER, "did")).and(None)
     });
@@ -210,7 +220,11 @@ fn in_a_group_only_a_person_who_addresses_the_bot_is_answered() {
         fields
     };
     for fields in [
-        json!({"text": "lunch at noon", "entities": [{"type": "of_the_future"}], "reply_to_message": {"from": {"id": 900_000_009}, "forum_topic_created": {}}}),
+        json!({
+            "text": "lunch at noon",
+            "entities": [{"type": "of_the_future"}],
+            "reply_to_message": {"from": {"id": 900_000_009}, "forum_topic_created": {}},
+        }),
         json!({"text": "@club_bot from a bot", "from": {"id": 7, "is_bot": true}}),
         json!({"text": "/help@other_bot or @club_bot2"}),
     ] {
@@ -238,7 +252,9 @@ fn a_group_keeps_its_history_when_it_moves() {
 #[test]
 fn a_newcomer_gets_one_card_and_only_an_owners_own_word_places_them() {
     let club = Club::start("", "");
-    (0..2).for_each(|_| drop(club.ask(STRANGER, &[])));
+    for _ in 0..2 {
+        club.ask(STRANGER, &[]);
+    }
     let card = club.telegram.expect(OWNER, "tg:41");
     club.telegram.press(BOARD, card.button("owner").unwrap());
     club.telegram.post(OWNER, OWNER, json!({"text": "/trust tg:41 owner", "forward_origin": {"type": "hidden_user"}}));

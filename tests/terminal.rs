@@ -39,8 +39,10 @@ impl Screen {
             .env("TERM", "xterm")
             .current_dir(club.root.path().join("user"));
         let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
-        let (keys, unread) = (File::from(master), Arc::<Mutex<Vec<u8>>>::default());
-        let (mut screen, shown) = (keys.try_clone().unwrap(), unread.clone());
+        let keys = File::from(master);
+        let unread = Arc::<Mutex<Vec<u8>>>::default();
+        let mut screen = keys.try_clone().unwrap();
+        let shown = unread.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(count @ 1..) = screen.read(&mut buffer) {
@@ -152,7 +154,8 @@ fn a_session_follows_the_projects_instructions_and_resumes_from_a_pipe() {
     std::fs::write(club.root.path().join("user/AGENTS.md"), b"Caf\xe9 style. Use tabs.").unwrap();
     club.pipe(&["-p", "read this"], "the first request");
     let output = club.pipe(&["--resume"], "/model big\n/effort max\nthe second\n/cost\n");
-    let (shown, seen) = (String::from_utf8(output.stdout).unwrap(), club.model.seen().pop().unwrap());
+    let shown = String::from_utf8(output.stdout).unwrap();
+    let seen = club.model.seen().pop().unwrap();
     assert!(shown.contains("noted\nThis session: 2 turns") && !shown.contains('\u{1b}'), "{shown}");
     assert!(
         seen.has("Use tabs.")
@@ -188,11 +191,12 @@ fn the_claude_hook_installs_once_comes_out_again_and_blocks_on_any_failure() {
     std::fs::create_dir(settings.parent().unwrap()).unwrap();
     std::fs::write(&settings, "{broken").unwrap();
     assert!(club.fail(&["connect", "claude"]).contains("untouched") && std::fs::read(&settings).unwrap() == b"{broken");
-    let (own, saved) = (json!({"hooks": {"PreToolUse": [{"hooks": [{"command": "mine"}]}]}}), || {
-        serde_json::from_slice::<Value>(&std::fs::read(&settings).unwrap()).unwrap()
-    });
+    let own = json!({"hooks": {"PreToolUse": [{"hooks": [{"command": "mine"}]}]}});
+    let saved = || serde_json::from_slice::<Value>(&std::fs::read(&settings).unwrap()).unwrap();
     std::fs::write(&settings, own.to_string()).unwrap();
-    (0..2).for_each(|_| drop(club.run(&["connect", "claude"])));
+    for _ in 0..2 {
+        club.run(&["connect", "claude"]);
+    }
     assert_eq!(saved()["hooks"]["PreToolUse"].as_array().unwrap().len(), 2);
     club.run(&["connect", "claude", "--undo"]);
     assert_eq!(saved(), own);

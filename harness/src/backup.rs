@@ -74,16 +74,14 @@ pub fn restore(archive: &Path, home: &Home) -> Result<()> {
     let walk = ignore::WalkBuilder::new(staging.path()).standard_filters(false).build().flatten().skip(1);
     let mut moves = Vec::new();
     for entry in walk.filter(|entry| entry.file_name() != "migrate.lock") {
-        let (target, is_folder) = (
-            home.root().join(entry.path().strip_prefix(staging.path())?),
-            entry.file_type().is_some_and(|kind| kind.is_dir()),
-        );
+        let target = home.root().join(entry.path().strip_prefix(staging.path())?);
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let is_free = target.symlink_metadata().is_err() || is_folder && target.is_dir();
         ensure!(is_free, "{} exists, and restore never overwrites: restore into an empty home", target.display());
         moves.push((entry.into_path(), target, is_folder));
     }
-    moves.into_iter().try_for_each(|(source, target, is_folder)| {
-        if is_folder { home::private_folder(&target) } else { fs::rename(source, target) }
-    })?;
+    for (source, target, is_folder) in moves {
+        if is_folder { home::private_folder(&target) } else { fs::rename(source, target) }?;
+    }
     Ok(())
 }

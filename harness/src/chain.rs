@@ -78,7 +78,8 @@ impl<'a> Chain<'a> {
 
     /// Returns the number of entries.
     pub fn verify(&self) -> Result<i64> {
-        let (path, mut lines) = (self.path.display(), self.lines()?);
+        let path = self.path.display();
+        let mut lines = self.lines()?;
         let (mut count, mut hash) = (0, String::new());
         for line in lines.by_ref() {
             count += 1;

@@ -30,7 +30,9 @@ static PHRASES: LazyLock<HashMap<Cue, Vec<String>>> = LazyLock::new(|| {
     let languages: BTreeMap<String, HashMap<Cue, Vec<String>>> =
         toml::from_str(include_str!("../data/cues.toml")).expect("the built-in cues parse");
     let mut merged: HashMap<_, Vec<_>> = HashMap::new();
-    languages.into_values().flatten().for_each(|(cue, phrases)| merged.entry(cue).or_default().extend(phrases));
+    for (cue, phrases) in languages.into_values().flatten() {
+        merged.entry(cue).or_default().extend(phrases);
+    }
     merged
 });
 
@@ -91,7 +93,8 @@ pub fn is_question(text: &str) -> bool {
         let all = words_of(sentence);
         let (mut words, mut is_request) = (all.as_slice(), false);
         loop {
-            let (request, question) = (Cue::Request.opens(words), Cue::Question.opens(words));
+            let request = Cue::Request.opens(words);
+            let question = Cue::Question.opens(words);
             if question > request {
                 return true;
             }

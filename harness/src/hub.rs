@@ -106,7 +106,9 @@ pub fn progress(length: u64, template: &str) -> ProgressBar {
 }
 
 pub fn sha256_of(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex::encode(hasher.finalize())),

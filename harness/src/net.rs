@@ -30,7 +30,8 @@ pub fn is_loopback(url: &Url) -> bool {
 /// A client for a service that the config names.
 pub fn client(url: &Url) -> Result<&'static Client> {
     static CLIENTS: [OnceLock<Client>; 4] = [const { OnceLock::new() }; 4];
-    let (is_local, is_plain) = (is_loopback(url), url.scheme() == "http");
+    let is_local = is_loopback(url);
+    let is_plain = url.scheme() == "http";
     let slot = &CLIENTS[usize::from(is_local) * 2 + usize::from(is_plain)];
     if let Some(client) = slot.get() {
         return Ok(client);

@@ -70,7 +70,8 @@ impl Package {
         if name.starts_with("__MACOSX/") || name.ends_with(".DS_Store") {
             return Ok(());
         }
-        let (room, mut bytes) = (MAX_BYTES - self.0.values().map(|bytes| bytes.len() as u64).sum::<u64>(), Vec::new());
+        let room = MAX_BYTES - self.0.values().map(|bytes| bytes.len() as u64).sum::<u64>();
+        let mut bytes = Vec::new();
         content.take(room + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
         ensure!(bytes.len() as u64 <= room, "it unpacks to more than 64 MiB");
         ensure!(self.0.len() < MAX_FILES, "it has more than {MAX_FILES} files");

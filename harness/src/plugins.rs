@@ -121,7 +121,8 @@ impl Plugin {
 
     /// It may read its own folder and write its state folder, besides what it declares.
     pub(crate) fn confine(&self, engine: &Engine, arguments: &[String]) -> Result<Confined> {
-        let (workspace, state) = (engine.home.workspace(), engine.home.folder(&state_folder(self.name()))?);
+        let workspace = engine.home.workspace();
+        let state = engine.home.folder(&state_folder(self.name()))?;
         let declared = |kind: &str| {
             let entries = self.manifest.permissions.iter().filter_map(|permission| permission.strip_prefix(kind));
             entries.map(|path| paths::resolve(&workspace, path.trim())).collect()
@@ -181,7 +182,8 @@ impl Engine {
 
     /// Checks every file against the manifest, and the manifest against the one that was installed.
     pub fn load_plugin(&self, name: &str) -> Result<Plugin> {
-        let (installed, folder) = (self.installed_plugin(name)?, self.home.root().join("plugins").join(name));
+        let installed = self.installed_plugin(name)?;
+        let folder = self.home.root().join("plugins").join(name);
         let package = Package::read(&folder, MANIFEST)?;
         ensure!(
             text::sha256(&package.0[MANIFEST]) == installed.manifest_sha256,
@@ -208,7 +210,8 @@ impl Engine {
     pub fn install_plugin(&self, path: &Path) -> Result<Manifest> {
         let package = Package::read(path, MANIFEST)?;
         let manifest = Manifest::of(&package)?;
-        let (name, checksum) = (&manifest.name, text::sha256(&package.0[MANIFEST]));
+        let name = &manifest.name;
+        let checksum = text::sha256(&package.0[MANIFEST]);
         ensure!(
             !self.plugins()?.iter().any(|plugin| plugin.name == *name && plugin.active),
             "{name} is active: deactivate it before you replace it"

@@ -52,7 +52,8 @@ pub fn cut_middle(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    let head = text.floor_char_boundary(bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - bytes / 2);
     join_cut(&text[..head], (tail - head) as u64, &text[tail..])
 }
 

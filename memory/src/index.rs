@@ -132,7 +132,9 @@ impl Index {
     pub fn refresh(&mut self, files: &Files, source: &dyn Source) -> Result<()> {
         loop {
             let entries = source.entries_after(self.last_id, PAGE)?;
-            entries.iter().for_each(|entry| self.add(entry));
+            for entry in entries.iter() {
+                self.add(entry);
+            }
             if entries.len() < PAGE {
                 break;
             }
@@ -150,7 +152,8 @@ impl Index {
     fn refresh_vectors(&mut self, path: &Path) {
         let length = fs::metadata(path).map(|file| file.len()).ok();
         if length != self.vectors.as_ref().map(Vectors::file_length) {
-            let (known, opened) = (self.vectors.take(), Vectors::open(path).ok());
+            let known = self.vectors.take();
+            let opened = Vectors::open(path).ok();
             let only_grew = known.zip(opened.as_ref()).is_some_and(|(old, new)| {
                 (1..=new.count()).contains(&old.count()) && new.id(old.count() - 1) == old.last_id()
             });
@@ -193,7 +196,9 @@ impl Index {
         let postings = |term: &str, found: &mut Vec<(Position, u32)>| {
             let mut keep =
                 |position: Position, count| found.extend(visible[position as usize].then_some((position, count)));
-            self.recent.get(term).into_iter().flatten().for_each(|&(position, count)| keep(position, count));
+            for &(position, count) in self.recent.get(term).into_iter().flatten() {
+                keep(position, count);
+            }
             self.on_disk.as_ref().map_or(Ok(()), |words| words.postings(term, &mut keep))
         };
         let cosines = query.vector.and_then(|vector| self.cosines(&Quantised::new(vector), &visible));

@@ -64,7 +64,9 @@ pub(crate) fn rank(
             let best = &mut best_of_sitting[card.sitting as usize];
             *best = best.max(cosines[position]);
         }
-        sittings.iter_mut().zip(best_of_sitting).for_each(|(score, best)| *score += SITTING_MEANING * best);
+        for (score, best) in sittings.iter_mut().zip(best_of_sitting) {
+            *score += SITTING_MEANING * best;
+        }
     }
     let date_fits = date_fits(catalog, &sizes, &words, query);
     let time_word = if asks_when(&words) { STATES_TIME_ASKED_FOR } else { STATES_TIME };
@@ -72,7 +74,8 @@ pub(crate) fn rank(
     let neighbour = |position: Position| Some(position as usize).filter(|&at| visible.get(at) == Some(&true));
     let mut hits = Vec::new();
     for (position, card) in seen() {
-        let (before, after) = (neighbour(card.before), neighbour(card.after));
+        let before = neighbour(card.before);
+        let after = neighbour(card.after);
         let answers = before.is_some_and(|at| catalog.cards[at].is_question);
         let around = [
             (Some(position), 1.0),
@@ -81,7 +84,8 @@ pub(crate) fn rank(
             (before.and_then(|at| neighbour(catalog.cards[at].before)), FROM_NEARBY),
             (after.and_then(|at| neighbour(catalog.cards[at].after)), FROM_NEARBY),
         ];
-        let (date_fit, by_named) = (date_fits[card.sitting as usize], named.authors[card.author as usize]);
+        let date_fit = date_fits[card.sitting as usize];
+        let by_named = named.authors[card.author as usize];
         if date_fit < 0.5 && !by_named && !around.iter().any(|(at, _)| at.is_some_and(|at| matches[at])) {
             continue;
         }
@@ -122,7 +126,8 @@ struct Sizes {
 impl Sizes {
     fn of<'a>(catalog: &Catalog, visible: impl Iterator<Item = &'a Card>) -> Self {
         let (mut records, mut terms) = (0u32, 0u64);
-        let (mut sitting_terms, mut authors) = (vec![0.0; catalog.sittings.len()], vec![false; catalog.authors.len()]);
+        let mut sitting_terms = vec![0.0; catalog.sittings.len()];
+        let mut authors = vec![false; catalog.authors.len()];
         for card in visible {
             records += 1;
             terms += u64::from(card.length.max(1));
@@ -162,11 +167,16 @@ fn bm25(
         |count: f32, relative_length: f32, (k, b): (f32, f32)| count / (count + k * (1.0 - b + b * relative_length));
     let rarity = |having: usize, among: f32| ((among - having as f32 + 0.5) / (having as f32 + 0.5)).ln_1p();
     let sitting_count = sizes.sitting_terms.iter().filter(|&&terms| terms > 0.0).count() as f32;
-    let (mut records, mut sittings) = (vec![0.0; catalog.cards.len()], vec![0.0; catalog.sittings.len()]);
-    let (mut found, mut counts, mut touched) = (Vec::new(), vec![0.0; sittings.len()], Vec::new());
+    let mut records = vec![0.0; catalog.cards.len()];
+    let mut sittings = vec![0.0; catalog.sittings.len()];
+    let mut found = Vec::new();
+    let mut counts = vec![0.0; sittings.len()];
+    let mut touched = Vec::new();
     for terms in words {
         found.clear();
-        terms.iter().try_for_each(|term| postings(term, &mut found))?;
+        for term in terms.iter() {
+            postings(term, &mut found)?;
+        }
         let share = if named.terms.contains(terms) { NAME_AS_WORD } else { 1.0 };
         let weight = share * rarity(found.len(), sizes.records);
         for &(position, count) in &found {
@@ -203,7 +213,9 @@ fn date_fits(catalog: &Catalog, sizes: &Sizes, words: &[String], query: &Query) 
 
 fn scale_to_best(scores: &mut [f32], weight: f32) {
     let best = scores.iter().fold(f32::MIN_POSITIVE, |best, &score| best.max(score));
-    scores.iter_mut().for_each(|score| *score = *score / best * weight);
+    for score in scores.iter_mut() {
+        *score = *score / best * weight;
+    }
 }
 
 /// To z-scores, since embedders differ in how widely their cosines spread. NaN stays NaN.
@@ -214,5 +226,7 @@ fn standardise(scores: &mut [f32]) {
     }
     let mean = sum / count;
     let deviation = (squares / count - mean * mean).sqrt().max(0.01) as f32;
-    scores.iter_mut().for_each(|score| *score = (*score - mean as f32) / deviation);
+    for score in scores.iter_mut() {
+        *score = (*score - mean as f32) / deviation;
+    }
 }

@@ -136,7 +136,8 @@ mod tests {
             ("We painted the fences", "pain", false),
             ("来週の会議は東京で行います", "京都", false),
         ] {
-            let (terms, words) = (analyse(text).terms, words_of(query));
+            let terms = analyse(text).terms;
+            let words = words_of(query);
             let met = query_terms(&words, words.iter()).concat().iter().any(|term| terms.contains(term));
             assert_eq!(met, meets, "{query} in {text}");
         }

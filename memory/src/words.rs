@@ -156,8 +156,13 @@ pub(crate) fn update(folder: &Path, source: &dyn Source, report: &mut dyn FnMut(
     };
     let field = |name| index.schema().get_field(name);
     let [id, shelf, thread, time, shape] = NUMBERS.map(field);
-    let (id, shelf, thread, time, shape) = (id?, shelf?, thread?, time?, shape?);
-    let (author, terms) = (field("author")?, field("terms")?);
+    let id = id?;
+    let shelf = shelf?;
+    let thread = thread?;
+    let time = time?;
+    let shape = shape?;
+    let author = field("author")?;
+    let terms = field("terms")?;
     let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_MEMORY)?;
     writer.set_merge_policy(Box::new(NoMergePolicy));
     for erased in source.erased(progress.erasures)? {

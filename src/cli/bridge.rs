@@ -71,7 +71,8 @@ impl Options {
             .with_context(|| format!("set {TOKEN_VARIABLE} to a token from `circlet token create agent:NAME`"))?;
         let url = WebUrl::try_from(self.url.unwrap_or_else(|| format!("{}/mcp", engine.local_url())))?;
         let bridge = Arc::new(Bridge { url, token: token.trim().into(), version: Default::default() });
-        let (mut lines, calls) = (BufReader::new(tokio::io::stdin()).lines(), tokio_util::task::TaskTracker::new());
+        let mut lines = BufReader::new(tokio::io::stdin()).lines();
+        let calls = tokio_util::task::TaskTracker::new();
         while let Some(line) = lines.next_line().await? {
             calls.spawn(bridge.clone().pass(line));
         }
@@ -90,7 +91,13 @@ struct Bridge {
 
 impl Bridge {
     async fn pass(self: Arc<Self>, line: String) {
-        let error = |id: &Value, code: i32, message: String| json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}});
+        let error = |id: &Value, code: i32, message: String| {
+            json!({
+                "jsonrpc": "2.0",
+                "id": id,
+                "error": {"code": code, "message": message},
+            })
+        };
         match serde_json::from_str::<Value>(&line) {
             _ if line.trim().is_empty() => {}
             Err(fault) => say!("{}", error(&Value::Null, -32700, fault.to_string())),
@@ -124,7 +131,8 @@ impl Bridge {
             .send()
             .await
             .map_err(|error| anyhow::anyhow!("is `circlet serve` running? {}", net::describe(error)))?;
-        let (status, body) = (response.status(), response.text().await?);
+        let status = response.status();
+        let body = response.text().await?;
         let answers =
             body.lines().filter_map(|line| serde_json::from_str::<Value>(line.trim_start_matches("data:")).ok());
         let answers: Vec<_> = answers.filter(|answer| answer["jsonrpc"].is_string()).collect();

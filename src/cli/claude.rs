@@ -88,8 +88,11 @@ impl Connect {
             .map_or(Ok(json!({})), |text| serde_json::from_str(&text))
             .with_context(untouched)?;
         let hook = json!({
-            "type": "command", "command": std::env::current_exe()?, "args": ["--home", engine.home.root(), HOOK_ARGUMENTS[0], HOOK_ARGUMENTS[1]],
-            "timeout": DEADLINE.as_secs() * 2, "onFailure": "block",
+            "type": "command",
+            "command": std::env::current_exe()?,
+            "args": ["--home", engine.home.root(), HOOK_ARGUMENTS[0], HOOK_ARGUMENTS[1]],
+            "timeout": DEADLINE.as_secs() * 2,
+            "onFailure": "block",
         });
         let after = with_hook(before.clone(), (!undo).then_some(hook)).with_context(untouched)?;
         if after != before {
@@ -119,13 +122,11 @@ fn with_hook(mut settings: Value, hook: Option<Value>) -> Result<Value> {
     });
     groups.extend(hook.map(|hook| json!({"matcher": "Bash|WebFetch", "hooks": [hook]})));
     hooks["PreToolUse"] = groups.into();
-    hooks
-        .as_object_mut()
-        .into_iter()
-        .for_each(|events| events.retain(|name, groups| name != "PreToolUse" || *groups != json!([])));
-    settings
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|name, hooks| name != "hooks" || *hooks != json!({})));
+    if let Some(events) = hooks.as_object_mut() {
+        events.retain(|name, groups| name != "PreToolUse" || *groups != json!([]));
+    }
+    if let Some(fields) = settings.as_object_mut() {
+        fields.retain(|name, hooks| name != "hooks" || *hooks != json!({}));
+    }
     Ok(settings)
 }

@@ -157,8 +157,8 @@ async fn telegram(engine: &Engine) -> Result<Vec<Check>> {
 
 /// Makes one small call, and returns whether the model used the tool that it was asked to.
 pub async fn try_model(model: &Model) -> Result<bool> {
-    let (messages, tools) =
-        (&[Message::user("Read the file notes.txt with your tool.")], Vec::from_iter(tools::builtin("read")));
+    let messages = &[Message::user("Read the file notes.txt with your tool.")];
+    let tools = Vec::from_iter(tools::builtin("read"));
     let request = Request { system: "You use tools when asked.", messages, tools: &tools, effort: None };
     let answer = model.call(&Caller { identity: Identity::Terminal, circle: Circle::Owner }, &request, &|_| ()).await?;
     Ok(answer.calls.iter().any(|call| call.tool == "read"))

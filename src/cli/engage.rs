@@ -73,11 +73,10 @@ impl Engage {
                         .parse::<chrono::NaiveDate>()
                         .map_or(until, |day| (day + chrono::Days::new(1)).to_string())
                 });
-                let (from, until) = (
-                    moment_ahead(engine, "--from", from.as_deref())?,
-                    moment_ahead(engine, "--until", until.as_deref())?,
-                );
-                let (scope, exclude) = (entries("--scope", &scope)?, entries("--exclude", &exclude)?);
+                let from = moment_ahead(engine, "--from", from.as_deref())?;
+                let until = moment_ahead(engine, "--until", until.as_deref())?;
+                let scope = entries("--scope", &scope)?;
+                let exclude = entries("--exclude", &exclude)?;
                 let engagement = engine.begin_engagement(Engagement {
                     id: String::new(),
                     name,
@@ -87,7 +86,9 @@ impl Engage {
                     from,
                     until,
                 })?;
-                active.iter().for_each(|ended| eprintln!("The engagement {} has ended.", ended.name));
+                if let Some(ended) = &active {
+                    eprintln!("The engagement {} has ended.", ended.name);
+                }
                 output.one(&engagement, || describe(engine, &engagement))
             }
             Self::Status => output.one(&active, || {

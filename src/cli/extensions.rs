@@ -59,7 +59,13 @@ impl Plugins {
                         .load_plugin(&plugin.name)
                         .map_or_else(|error| format!("broken: {error:#}"), |loaded| loaded.manifest.version)
                 };
-                let entry = |plugin: &Installed| json!({"name": plugin.name, "active": plugin.active, "version": version(plugin)});
+                let entry = |plugin: &Installed| {
+                    json!({
+                        "name": plugin.name,
+                        "active": plugin.active,
+                        "version": version(plugin),
+                    })
+                };
                 return output.list_as(&engine.plugins()?, entry, "NAME\tACTIVE\tVERSION", |plugin| {
                     cells![plugin.name, plugin.active, version(plugin)]
                 });
@@ -70,9 +76,19 @@ impl Plugins {
 }
 
 async fn diagnose(engine: &Engine, name: &str, output: Output) -> Result<()> {
-    let (plugin, mut results) = (engine.load_plugin(name)?, Vec::new());
+    let plugin = engine.load_plugin(name)?;
+    let mut results = Vec::new();
     for hook in &plugin.manifest.hooks {
-        let event = json!({"hook": hook, "identity": "cli", "circle": 1, "diagnostic": true, "tool": "read", "args": {"path": "docs/example.md"}, "result": "", "text": ""});
+        let event = json!({
+            "hook": hook,
+            "identity": "cli",
+            "circle": 1,
+            "diagnostic": true,
+            "tool": "read",
+            "args": {"path": "docs/example.md"},
+            "result": "",
+            "text": "",
+        });
         let outcome = plugin.ask(engine, &event).await;
         let said = outcome.as_ref().map_or_else(
             |error| format!("failed: {error:#}"),
@@ -116,9 +132,9 @@ impl Skills {
         let skill = match self {
             Self::Install { path, circle } => {
                 let (skill, findings) = engine.install_skill(&path, circle)?;
-                findings
-                    .iter()
-                    .for_each(|finding| eprintln!("Note: {}", circlet_harness::text::reveal(&finding.to_string())));
+                for finding in findings.iter() {
+                    eprintln!("Note: {}", circlet_harness::text::reveal(&finding.to_string()));
+                }
                 skill
             }
             Self::Approve { name, circle } => engine.approve_skill(&name, circle)?,
@@ -127,7 +143,15 @@ impl Skills {
                 let findings = |skill: &Skill| {
                     if skill.approved { Vec::new() } else { engine.skill_findings(&skill.name).unwrap_or_default() }
                 };
-                let entry = |skill: &Skill| json!({"name": skill.name, "description": skill.description, "circle": skill.circle, "approved": skill.approved, "findings": findings(skill)});
+                let entry = |skill: &Skill| {
+                    json!({
+                        "name": skill.name,
+                        "description": skill.description,
+                        "circle": skill.circle,
+                        "approved": skill.approved,
+                        "findings": findings(skill),
+                    })
+                };
                 let lines = |skill: &Skill| {
                     let state = if skill.approved {
                         format!("open to {}", skill.circle)

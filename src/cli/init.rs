@@ -96,11 +96,17 @@ impl Options {
             ("base_url", &self.base_url),
             ("api_key_env", &key_variable),
         ] {
-            given.iter().for_each(|given| config["model"][key] = value(given.trim()));
+            if let Some(given) = &given {
+                config["model"][key] = value(given.trim());
+            }
         }
-        self.timezone.iter().for_each(|zone| config["timezone"] = value(zone.trim()));
+        if let Some(zone) = &self.timezone {
+            config["timezone"] = value(zone.trim());
+        }
         for (name, given) in [(BOT_TOKEN_VARIABLE, &self.bot_token), (SAVED_KEY, &self.api_key)] {
-            given.iter().for_each(|given| secrets[name] = value(given.trim()));
+            if let Some(given) = &given {
+                secrets[name] = value(given.trim());
+            }
         }
     }
 }
@@ -112,7 +118,8 @@ pub async fn run(home: Home, mut options: Options) -> Result<()> {
     }
     let read = |path| anyhow::Ok(text::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
     let paths = [home.config(), home.secrets()];
-    let (mut config, mut secrets) = (read(&paths[0])?, read(&paths[1])?);
+    let mut config = read(&paths[0])?;
+    let mut secrets = read(&paths[1])?;
     options.apply(&mut config, &mut secrets);
     let save = |home: &Home| {
         home::write_private(&home.config(), config.to_string())

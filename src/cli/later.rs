@@ -76,7 +76,8 @@ impl Tasks {
                 );
             }
             Self::Add { text, remind, at, cron, tz, who } => engine.store.write(|db| {
-                let (person, errand) = (db.person(&who)?, if remind { Errand::Reminder } else { Errand::Task });
+                let person = db.person(&who)?;
+                let errand = if remind { Errand::Reminder } else { Errand::Task };
                 let order = Order {
                     errand,
                     text,

@@ -49,8 +49,15 @@ pub enum Memory {
 
 fn entry(record: &Record) -> Value {
     json!({
-        "id": record.id, "source_id": record.source_id, "time": record.time, "author": record.author, "text": record.text,
-        "circle": record.privacy, "influence": record.influence, "kind": record.kind, "role": record.role,
+        "id": record.id,
+        "source_id": record.source_id,
+        "time": record.time,
+        "author": record.author,
+        "text": record.text,
+        "circle": record.privacy,
+        "influence": record.influence,
+        "kind": record.kind,
+        "role": record.role,
     })
 }
 
@@ -60,7 +67,8 @@ impl Memory {
             Self::Search { query, who, limit } => search(engine, &query.join(" "), &who, limit.into(), output).await,
             Self::Import { file, circle, background } => {
                 let items = import::read(&file, engine.config.timezone)?;
-                let (total, bar) = (items.len(), hub::progress(items.len() as u64, "importing {wide_bar} {pos}/{len}"));
+                let total = items.len();
+                let bar = hub::progress(items.len() as u64, "importing {wide_bar} {pos}/{len}");
                 let added = engine.import(items, circle, || bar.inc(1))?;
                 bar.finish_and_clear();
                 catch_up(engine, !background)

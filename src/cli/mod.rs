@@ -147,10 +147,19 @@ pub fn parse() -> Arguments {
 }
 
 fn describe(command: &clap::Command) -> Value {
-    let argument = |argument: &clap::Arg| json!({"name": argument.get_id().as_str(), "long": argument.get_long(), "required": argument.is_required_set(), "help": argument.get_help().map(ToString::to_string)});
+    let argument = |argument: &clap::Arg| {
+        json!({
+            "name": argument.get_id().as_str(),
+            "long": argument.get_long(),
+            "required": argument.is_required_set(),
+            "help": argument.get_help().map(ToString::to_string),
+        })
+    };
     json!({
-        "name": command.get_name(), "about": command.get_about().map(ToString::to_string),
-        "arguments": command.get_arguments().map(argument).collect::<Vec<_>>(), "commands": command.get_subcommands().map(describe).collect::<Vec<_>>(),
+        "name": command.get_name(),
+        "about": command.get_about().map(ToString::to_string),
+        "arguments": command.get_arguments().map(argument).collect::<Vec<_>>(),
+        "commands": command.get_subcommands().map(describe).collect::<Vec<_>>(),
     })
 }
 

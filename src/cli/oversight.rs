@@ -73,7 +73,17 @@ impl Approvals {
                 let cards = engine.store.read(|db| {
                     pending.iter().map(|approval| db.card(approval, Language::English)).collect::<Result<Vec<_>>>()
                 })?;
-                let entry = |Approval { id, identity, turn, question, expires, .. }: &Approval| json!({"id": id, "identity": identity, "tool": question.tool, "args": question.args, "turn": turn, "rule": question.rule, "expires": expires});
+                let entry = |Approval { id, identity, turn, question, expires, .. }: &Approval| {
+                    json!({
+                        "id": id,
+                        "identity": identity,
+                        "tool": question.tool,
+                        "args": question.args,
+                        "turn": turn,
+                        "rule": question.rule,
+                        "expires": expires,
+                    })
+                };
                 let lines = || {
                     cards
                         .into_iter()
@@ -226,10 +236,8 @@ pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
     output.list(&spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST", row)?;
     for circle in circlet_harness::Circle::ALL.into_iter().filter(|_| !output.json && !spending.is_empty()) {
         let own = || spending.iter().filter(|spend| spend.circle == circle);
-        let (tokens, cost) = (
-            own().map(|spend| spend.input_tokens + spend.output_tokens).sum::<i64>(),
-            own().fold(0.0, |sum, spend| sum + spend.cost),
-        );
+        let tokens = own().map(|spend| spend.input_tokens + spend.output_tokens).sum::<i64>();
+        let cost = own().fold(0.0, |sum, spend| sum + spend.cost);
         say!("In all, {circle}: {tokens} tokens, {cost:.4}");
     }
     Ok(())

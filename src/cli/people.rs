@@ -44,7 +44,14 @@ pub enum Trust {
 
 fn entry(person: &Person) -> Value {
     let name = person.given_name.as_ref().or(person.own_name.as_ref());
-    json!({"identity": person.identity, "circle": person.circle, "name": name, "blocked": person.blocked, "until": person.until, "last_seen": person.last_seen})
+    json!({
+        "identity": person.identity,
+        "circle": person.circle,
+        "name": name,
+        "blocked": person.blocked,
+        "until": person.until,
+        "last_seen": person.last_seen,
+    })
 }
 
 impl Trust {
@@ -143,7 +150,8 @@ impl Token {
         };
         match self {
             Self::Create { holder, expires } => {
-                let (agent, expires) = (agent(&holder)?, moment_ahead(engine, "--expires", expires.as_deref())?);
+                let agent = agent(&holder)?;
+                let expires = moment_ahead(engine, "--expires", expires.as_deref())?;
                 let token = engine.store.write(|db| {
                     agent.map_or_else(
                         || db.create_metrics_token(ME, expires),

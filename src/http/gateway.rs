@@ -103,7 +103,11 @@ pub async fn complete(
             }
             Progress::Started(turn) => reply.turn = turn,
             Progress::Ended(outcome) => {
-                let choice = json!({"index": 0, "message": {"role": "assistant", "content": answer(outcome)?}, "finish_reason": "stop"});
+                let choice = json!({
+                    "index": 0,
+                    "message": {"role": "assistant", "content": answer(outcome)?},
+                    "finish_reason": "stop",
+                });
                 return Ok(Json(reply.object("chat.completion", json!([choice]), true)).into_response());
             }
             _ => {}
@@ -142,8 +146,17 @@ impl Reply {
     }
 
     fn object(&self, kind: &str, choices: Value, with_usage: bool) -> Value {
-        let (id, usage) = (self.turn.to_string(), with_usage.then(|| self.usage()));
-        json!({"id": format!("chatcmpl-{id}"), "request_id": id, "object": kind, "created": self.created, "model": MODEL, "choices": choices, "usage": usage})
+        let id = self.turn.to_string();
+        let usage = with_usage.then(|| self.usage());
+        json!({
+            "id": format!("chatcmpl-{id}"),
+            "request_id": id,
+            "object": kind,
+            "created": self.created,
+            "model": MODEL,
+            "choices": choices,
+            "usage": usage,
+        })
     }
 
     fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> Event {

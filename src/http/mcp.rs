@@ -113,7 +113,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (agent, arguments) = (extension::<Person>(&context)?, Value::Object(request.arguments.unwrap_or_default()));
+        let agent = extension::<Person>(&context)?;
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
         let internal = |error| ErrorData::internal_error(Problem::from(error).message, None);
         let input = match (&*request.name, arguments["message"].as_str().filter(|message| !message.trim().is_empty())) {
             ("chat", Some(message)) => Input::Request(Said { is_awaited: true, ..Said::text(message) }),

@@ -11,7 +11,8 @@ use std::sync::Arc;
 pub async fn serve(State(engine): State<Arc<Engine>>, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
     let token = bearer(&headers)?;
     engine.store.read(|db| db.valid_pass(Purpose::Metrics, token))?.ok_or_else(Problem::unauthorised)?;
-    let (status, tallies) = (engine.status()?, engine.store.read(|db| db.tallies_since(Default::default()))?);
+    let status = engine.status()?;
+    let tallies = engine.store.read(|db| db.tallies_since(Default::default()))?;
     let mut text = String::new();
     let mut counter = |name: &str, help: &str, count: fn(&Tally) -> f64| {
         text += &format!("# HELP circlet_{name}_total {help}\n# TYPE circlet_{name}_total counter\n");

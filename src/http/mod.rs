@@ -104,7 +104,9 @@ impl IntoResponse for Problem {
 
 pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     use futures_util::StreamExt;
-    let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    let mut length = 0;
     let stalled = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body stalled for 30 s");
     // A little too much is read and thrown away, since a client that is still sending would not see the refusal.
     while length < limit * 16

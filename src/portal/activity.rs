@@ -65,7 +65,8 @@ fn chart(title: &'static str, decimals: usize, days: &[String], tallies: &[Tally
     let of_day = |day: &String| tallies.iter().filter(|tally| tally.day == *day).collect::<Vec<_>>();
     let totals: Vec<f64> =
         days.iter().map(|day| of_day(day).into_iter().map(count).fold(0.0, |sum, count| sum + count)).collect();
-    let (highest, mut bars) = (totals.iter().fold(f64::MIN_POSITIVE, |highest, total| highest.max(*total)), Vec::new());
+    let highest = totals.iter().fold(f64::MIN_POSITIVE, |highest, total| highest.max(*total));
+    let mut bars = Vec::new();
     for (day, x) in days.iter().zip((0..).step_by(20)) {
         let mut y = CHART_HEIGHT;
         for tally in of_day(day) {
@@ -117,8 +118,8 @@ async fn activity(visitor: Visitor, filters: Filters, verified: Option<Result<i6
             details: audit::details(entry),
         }
     };
-    let (events, older) =
-        (wanted.take(ROWS as usize).map(logged).collect(), turns.get(ROWS as usize - 1).map(|turn| turn.id));
+    let events = wanted.take(ROWS as usize).map(logged).collect();
+    let older = turns.get(ROWS as usize - 1).map(|turn| turn.id);
     page(Activity { visitor, filters, charts, turns, older, events, head, verified })
 }
 

@@ -115,7 +115,9 @@ pub async fn set_trust(
 
 /// With no identity, a Telegram invitation; for an agent, a token; for anyone else, a sign-in link.
 pub async fn invite(Owner(visitor): Owner, Form(Placing { identity, circle }): Form<Placing>) -> Page {
-    let (engine, by, circle) = (&visitor.engine, &visitor.person.identity, circle.parse()?);
+    let engine = &visitor.engine;
+    let by = &visitor.person.identity;
+    let circle = circle.parse()?;
     let issued = engine.store.write(|db| {
         if identity.trim().is_empty() {
             let bot: String = db
@@ -190,7 +192,9 @@ struct View {
 }
 
 pub async fn policy(Owner(visitor): Owner, Query(asked): Query<ViewAs>) -> Page {
-    let (engine, policy, mut view) = (&visitor.engine, visitor.engine.policy(), None);
+    let engine = &visitor.engine;
+    let policy = visitor.engine.policy();
+    let mut view = None;
     if !asked.who.trim().is_empty() {
         let person = engine.store.read(|db| db.person(&asked.who.parse()?))?;
         let verdicts = engine

@@ -41,7 +41,8 @@ pub async fn announce(visitor: Visitor, Form(Announcement { circle, text }): For
     if !visitor.has_tool("portal_announce") {
         return Err(Trouble::NotFound);
     }
-    let (person, circle) = (&visitor.person, circle.parse()?);
+    let person = &visitor.person;
+    let circle = circle.parse()?;
     visitor.engine.store.write(|db| db.announce(person, circle, person.circle, text.trim(), Vec::new()))?;
     Ok(Redirect::to("/notices").into_response())
 }
@@ -105,7 +106,8 @@ pub async fn tasks(visitor: Visitor) -> Page {
 }
 
 pub async fn cancel_task(visitor: Visitor, Path(id): Path<String>) -> Page {
-    let (id, person) = (id.parse().map_err(|_| Trouble::NotFound)?, &visitor.person);
+    let id = id.parse().map_err(|_| Trouble::NotFound)?;
+    let person = &visitor.person;
     let is_cancelled = visitor
         .engine
         .store
@@ -128,7 +130,8 @@ pub struct Wanted {
 }
 
 pub async fn memory(visitor: Visitor, Query(Wanted { q: query }): Query<Wanted>) -> Page {
-    let (engine, zone) = (&visitor.engine, visitor.person.zone(visitor.engine.config.timezone));
+    let engine = &visitor.engine;
+    let zone = visitor.person.zone(visitor.engine.config.timezone);
     let search = Search::new(&query, engine.store.read(|db| visitor.viewer(db))?, 30, zone);
     page(Memory {
         records: if query.trim().is_empty() { Vec::new() } else { engine.search(search).await? },

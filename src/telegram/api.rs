@@ -123,7 +123,9 @@ impl Api {
     }
 
     pub async fn call_within(&self, timeout: Duration, method: Method, mut params: Value) -> Result<Value, Failure> {
-        params.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = params.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         match tokio::time::timeout(timeout, self.send(method, params)).await {
             Ok(outcome) => Ok(outcome?),
             Err(_) => Err(Failure::Unreachable(format!("{method:?} got no answer in {timeout:?}"))),
@@ -157,10 +159,9 @@ impl Api {
     pub async fn download(&self, file_id: &str) -> Result<Vec<u8>> {
         let file = self.call(Method::GetFile, json!({"file_id": file_id})).await?;
         let path = file["file_path"].as_str().context("Telegram gives no path for the file")?;
-        let (mut chunks, mut bytes) = (
-            Box::pin(teloxide_core::net::download_file_stream(self.0.client(), self.0.api_url(), self.0.token(), path)),
-            Vec::new(),
-        );
+        let mut chunks =
+            Box::pin(teloxide_core::net::download_file_stream(self.0.client(), self.0.api_url(), self.0.token(), path));
+        let mut bytes = Vec::new();
         while let Some(chunk) = chunks.next().await {
             bytes.extend(chunk.map_err(|error| error.without_url())?);
             ensure!(bytes.len() <= MAX_UPLOAD_BYTES, circlet_harness::phrases::Phrase::FileTooBig);

@@ -56,10 +56,13 @@ impl Telegram {
         mut text: watch::Receiver<String>,
         live: &Mutex<Live>,
     ) {
-        let (mut pause, mut shown, mut typed) = (TYPING_AFTER, (String::new(), Instant::now()), None::<Instant>);
+        let mut pause = TYPING_AFTER;
+        let mut shown = (String::new(), Instant::now());
+        let mut typed = None::<Instant>;
         // The wait ends early only when the turn does.
         while timeout(pause, async { while text.changed().await.is_ok() {} }).await.is_err() {
-            let (mut live, latest) = (live.lock().await, text.borrow().clone());
+            let mut live = live.lock().await;
+            let latest = text.borrow().clone();
             if live.is_closed {
                 return;
             }
@@ -101,7 +104,13 @@ impl Telegram {
                     .await?,
             );
         } else if let Some(last) = parts.last() {
-            let params = json!({"chat_id": chat, "message_thread_id": topic, "draft_id": turn, "text": last.html, "parse_mode": "HTML"});
+            let params = json!({
+                "chat_id": chat,
+                "message_thread_id": topic,
+                "draft_id": turn,
+                "text": last.html,
+                "parse_mode": "HTML",
+            });
             self.api.call_within(TYPING_LIFE, Method::SendMessageDraft, params).await?;
         }
         Ok(())

@@ -88,18 +88,15 @@ fn attachment_of(message: &Value) -> Option<Attachment> {
         "voice" | "audio" => Medium::Voice,
         _ => Medium::Document,
     };
-    let (name, source) = (
-        file["file_name"].as_str().unwrap_or(usual_name).into(),
-        AttachmentSource::Remote(file["file_id"].as_str()?.into()),
-    );
+    let name = file["file_name"].as_str().unwrap_or(usual_name).into();
+    let source = AttachmentSource::Remote(file["file_id"].as_str()?.into());
     Some(Attachment { medium, name, source, size: file["file_size"].as_u64() })
 }
 
 /// The text without its mentions of the bot, if it has any.
 fn without_mention(text: &str, me: &Me) -> Option<String> {
-    let (mention, is_name_letter) = (format!("@{}", me.username.to_ascii_lowercase()), |letter: char| {
-        letter.is_ascii_alphanumeric() || letter == '_'
-    });
+    let mention = format!("@{}", me.username.to_ascii_lowercase());
+    let is_name_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let lower = text.to_ascii_lowercase();
     let (at, _) = lower.match_indices(&mention).find(|(at, _)| {
         !text[at + mention.len()..].starts_with(is_name_letter) && !text[..*at].ends_with(is_name_letter)
@@ -120,8 +117,8 @@ fn quote_of(message: &Value, replied: Option<&Value>, me: &Me, now: Moment) -> O
             is_old_answer: false,
         });
     };
-    let (is_mine, is_own_words) =
-        (replied["from"]["id"] == me.id, forwarded_from(replied).is_none() && replied["from"]["is_bot"] != true);
+    let is_mine = replied["from"]["id"] == me.id;
+    let is_own_words = forwarded_from(replied).is_none() && replied["from"]["is_bot"] != true;
     Some(Quote {
         text: chosen.unwrap_or_else(|| text_of(replied)),
         author: if is_mine { "you".into() } else { name_of(sender(replied)).unwrap_or_default() },
@@ -134,7 +131,8 @@ fn quote_of(message: &Value, replied: Option<&Value>, me: &Me, now: Moment) -> O
 
 /// `None` for what is neither talk nor a request, such as a service message.
 pub fn read(message: &Value, me: &Me, now: Moment) -> Option<Read> {
-    let (chat, author) = (message["chat"]["id"].as_i64()?, sender(message)["id"].as_i64()?);
+    let chat = message["chat"]["id"].as_i64()?;
+    let author = sender(message)["id"].as_i64()?;
     let is_direct = message["chat"]["type"] == "private";
     // In these, a chat's id may be that of an unrelated chat.
     let is_elsewhere = ["guest_query_id", "business_connection_id", "ephemeral_message_id"]
@@ -148,7 +146,9 @@ pub fn read(message: &Value, me: &Me, now: Moment) -> Option<Read> {
     {
         return None;
     }
-    let (text, forwarded_from, attachment) = (text_of(message), forwarded_from(message), attachment_of(message));
+    let text = text_of(message);
+    let forwarded_from = forwarded_from(message);
+    let attachment = attachment_of(message);
     let is_unreadable = UNSUPPORTED.iter().any(|kind| message.get(kind).is_some());
     if text.trim().is_empty() && attachment.is_none() && !is_unreadable {
         return None;

@@ -46,12 +46,11 @@ impl Telegram {
         let (Some(token), config) = (engine.config.secret(BOT_TOKEN_VARIABLE), &engine.config.telegram) else {
             return Ok(None);
         };
-        let (api, pacer, fault) = (
-            Api::new(config, &token)?,
-            pace::Pacer::new(config.pace),
-            engine.store.read(|db| db.meta(TELEGRAM_FAULT_KEY))?,
-        );
-        let (streams, webhook_secret) = (config.stream, text::random_hex(24));
+        let api = Api::new(config, &token)?;
+        let pacer = pace::Pacer::new(config.pace);
+        let fault = engine.store.read(|db| db.meta(TELEGRAM_FAULT_KEY))?;
+        let streams = config.stream;
+        let webhook_secret = text::random_hex(24);
         Ok(Some(Arc::new(Self {
             api,
             pacer,
@@ -68,7 +67,12 @@ impl Telegram {
         let me = self.persist(&engine, || self.connect(&engine)).await;
         let receive = async {
             if let Some(url) = &engine.config.telegram.webhook_url {
-                let params = json!({"url": url, "secret_token": self.webhook_secret, "allowed_updates": updates::ALLOWED, "max_connections": 1});
+                let params = json!({
+                    "url": url,
+                    "secret_token": self.webhook_secret,
+                    "allowed_updates": updates::ALLOWED,
+                    "max_connections": 1,
+                });
                 return drop(
                     self.persist(&engine, || async { Ok(self.api.call(Method::SetWebhook, params.clone()).await?) })
                         .await,

@@ -40,8 +40,10 @@ impl Styled {
 
     pub fn markdown(source: &str) -> Self {
         let mut writer = Writer::default();
-        Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-            .for_each(|event| writer.event(event));
+        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        for event in Parser::new_ext(source, options) {
+            writer.event(event);
+        }
         // Some Markdown, such as a link's definition, shows nothing at all.
         if writer.styled.text.trim().is_empty() { Self::plain(source) } else { writer.styled }
     }
@@ -66,7 +68,9 @@ impl Styled {
     }
 
     fn html(&self, range: Range<usize>) -> String {
-        let (mut html, mut at, mut open) = (String::new(), range.start, Vec::<(usize, &str)>::new());
+        let mut html = String::new();
+        let mut at = range.start;
+        let mut open = Vec::<(usize, &str)>::new();
         let clipped =
             self.marks.iter().map(|mark| (mark.range.start.max(range.start), mark.range.end.min(range.end), mark));
         for (start, next) in clipped
@@ -168,9 +172,9 @@ impl Writer {
             Event::End(tag) => {
                 match tag {
                     TagEnd::List(_) => drop(self.lists.pop()),
-                    TagEnd::Table => self.table.take().into_iter().for_each(|rows| {
+                    TagEnd::Table if let Some(rows) = self.table.take() => {
                         self.marked(&crate::output::align(&rows, " | ").join("\n"), "<pre>", "</pre>")
-                    }),
+                    }
                     _ => {}
                 }
                 self.end();
@@ -237,9 +241,9 @@ impl Writer {
                 self.is_at_bullet = true;
             }
             Tag::Table(_) => self.table = Some(Vec::new()),
-            Tag::TableHead | Tag::TableRow => self.table.iter_mut().for_each(|rows| rows.push(Vec::new())),
-            Tag::TableCell => {
-                self.table.iter_mut().flat_map(|rows| rows.last_mut()).for_each(|row| row.push(String::new()))
+            Tag::TableHead | Tag::TableRow if let Some(rows) = &mut self.table => rows.push(Vec::new()),
+            Tag::TableCell if let Some(row) = self.table.as_mut().and_then(|rows| rows.last_mut()) => {
+                row.push(String::new())
             }
             _ => {}
         }
@@ -281,7 +285,8 @@ mod tests {
 
     /// The text of valid HTML, as Telegram would show it.
     fn shown(html: &str) -> String {
-        let (mut pieces, mut open) = (html.split('<'), Vec::new());
+        let mut pieces = html.split('<');
+        let mut open = Vec::new();
         let mut text = pieces.next().unwrap().to_owned();
         for (tag, rest) in pieces.map(|piece| piece.split_once('>').unwrap()) {
             match tag.strip_prefix('/') {
@@ -324,7 +329,8 @@ mod tests {
         let words = (prop::sample::select(vec!["ж", "😀", "ж ж", "ж<"]), prop_oneof![1..4usize, 1..3000usize])
             .prop_map(|(word, count)| word.repeat(count));
         seeded(300, prop::collection::vec(prop_oneof![3 => markup, 1 => words], 1..40), |pieces| {
-            let (source, count) = (pieces.concat(), |text: &str| text.matches(['ж', '😀']).count());
+            let source = pieces.concat();
+            let count = |text: &str| text.matches(['ж', '😀']).count();
             let parts = Styled::markdown(&source).parts();
             for part in &parts {
                 assert_eq!(shown(&part.html), part.plain);

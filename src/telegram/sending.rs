@@ -84,7 +84,8 @@ impl Telegram {
     }
 
     async fn deliver(&self, chat: i64, topic: Option<i64>, delivery: &Delivery<'_>) -> Result<(), Undelivered> {
-        let (post, done) = (delivery.post, delivery.parts_done as usize);
+        let post = delivery.post;
+        let done = delivery.parts_done as usize;
         let (mut replaces, mut markup) = (None, None);
         if let Some(live) = post.ends.and_then(|turn| self.live.lock().get(&turn).cloned()) {
             let mut live = live.lock().await;
@@ -117,7 +118,10 @@ impl Telegram {
                 .filter(|_| index == 0)
                 .map(|message| json!({"message_id": message, "allow_sending_without_reply": true}));
             let params = json!({
-                "chat_id": chat, "message_thread_id": topic, "message_id": replaces.filter(|_| index == 0), "reply_parameters": reply,
+                "chat_id": chat,
+                "message_thread_id": topic,
+                "message_id": replaces.filter(|_| index == 0),
+                "reply_parameters": reply,
                 "reply_markup": markup.as_ref().filter(|_| index + 1 == parts.len()),
             });
             (delivery.sent)(self.write(params, part).await?, index + 1 == parts.len());
@@ -132,7 +136,8 @@ impl Telegram {
         loop {
             (params["text"], params["parse_mode"]) =
                 if is_html { (json!(part.html), json!("HTML")) } else { (json!(part.plain), Value::Null) };
-            let (edited, mut sent) = (params["message_id"].as_i64(), params.clone());
+            let edited = params["message_id"].as_i64();
+            let mut sent = params.clone();
             if edited.is_some() {
                 (sent["message_thread_id"], sent["reply_parameters"]) = (Value::Null, Value::Null);
             }

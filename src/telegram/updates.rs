@@ -62,15 +62,18 @@ fn handle(engine: &Engine, db: &Db, me: &Me, update: &Value, echoes: &mut Echoes
         (_, Some(new)) => return db.move_group(chat, new),
         (None, None) => {}
     }
-    message["new_chat_members"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .try_for_each(|user| moved(db, &message["chat"], user, true))?;
-    message.get("left_chat_member").into_iter().try_for_each(|user| moved(db, &message["chat"], user, false))?;
+    for user in message["new_chat_members"].as_array().into_iter().flatten() {
+        moved(db, &message["chat"], user, true)?;
+    }
+    if let Some(user) = message.get("left_chat_member") {
+        moved(db, &message["chat"], user, false)?;
+    }
     let Some(Read { mut inbound, about, is_unsupported }) = messages::read(message, me, db.now) else { return Ok(()) };
-    let (room, person) = (db.room_at(&inbound.room)?, db.person(&inbound.identity)?);
-    message["chat"]["title"].as_str().into_iter().try_for_each(|title| db.set_title(room.place, title))?;
+    let room = db.room_at(&inbound.room)?;
+    let person = db.person(&inbound.identity)?;
+    if let Some(title) = message["chat"]["title"].as_str() {
+        db.set_title(room.place, title)?;
+    }
     if is_unsupported {
         let is_served = !person.blocked && engine.policy().row(person.circle).message_tick().is_some();
         let is_news = is_served && db.first_time(&format!("unsupported {}", person.identity), db.now + MINUTE)?;
@@ -89,9 +92,11 @@ fn handle(engine: &Engine, db: &Db, me: &Me, update: &Value, echoes: &mut Echoes
 /// Someone has joined or left a group.
 fn moved(db: &Db, chat: &Value, user: &Value, is_in: bool) -> Result<()> {
     let Some(group) = chat["id"].as_i64().filter(|id| *id < 0 && chat["type"] != "channel") else { return Ok(()) };
-    let (room, identity) =
-        (db.room_at(&Address::Telegram { chat: group, topic: None })?, user["id"].as_i64().map(Identity::Telegram));
-    chat["title"].as_str().into_iter().try_for_each(|title| db.set_title(room.place, title))?;
+    let room = db.room_at(&Address::Telegram { chat: group, topic: None })?;
+    let identity = user["id"].as_i64().map(Identity::Telegram);
+    if let Some(title) = chat["title"].as_str() {
+        db.set_title(room.place, title)?;
+    }
     db.note_membership(room.place, identity.as_ref().filter(|_| !is_in))?;
     if let Some(identity) = identity.filter(|_| is_in && user["is_bot"] != true && room.audience != Circle::Others) {
         db.seen(&identity, messages::name_of(user).as_deref(), None)?;
@@ -103,10 +108,8 @@ fn moved(db: &Db, chat: &Value, user: &Value, is_in: bool) -> Result<()> {
 /// Every press is answered, or its button would spin.
 fn pressed(db: &Db, query: &Value, echoes: &mut Echoes) -> Result<()> {
     use circlet_harness::engine::Press;
-    let (presser, press) = (
-        query["from"]["id"].as_i64().map(Identity::Telegram),
-        query["data"].as_str().and_then(|data| data.parse().ok()),
-    );
+    let presser = query["from"]["id"].as_i64().map(Identity::Telegram);
+    let press = query["data"].as_str().and_then(|data| data.parse().ok());
     let (phrase, took_effect) = presser
         .zip(press.as_ref())
         .map_or(Ok((Phrase::AlreadyDecided, false)), |(presser, press)| db.press(&presser, press))?;
@@ -114,8 +117,8 @@ fn pressed(db: &Db, query: &Value, echoes: &mut Echoes) -> Result<()> {
     echoes
         .push((Method::AnswerCallbackQuery, json!({"callback_query_id": query["id"], "text": phrase.text(language)})));
     if let (Some(Press::Place(identity, circle)), true) = (press, took_effect) {
-        let (card, text) =
-            (&query["message"], Phrase::NowIn.with(language, &[&db.person(&identity)?.label(), &circle]));
+        let card = &query["message"];
+        let text = Phrase::NowIn.with(language, &[&db.person(&identity)?.label(), &circle]);
         echoes.push((
             Method::EditMessageText,
             json!({"chat_id": card["chat"]["id"], "message_id": card["message_id"], "text": text}),

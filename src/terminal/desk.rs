@@ -28,11 +28,16 @@ async fn read_line(prompt: String, history: Option<PathBuf>) -> Result<rustyline
             Config::builder().behavior(Behavior::PreferTerm).max_history_size(1000)?.build(),
         )?;
         // There may be no history yet, and failing to keep it is no reason to lose the line.
-        history.iter().for_each(|path| editor.load_history(path).unwrap_or_default());
+        if let Some(path) = &history {
+            editor.load_history(path).unwrap_or_default();
+        }
         let line = editor.readline(&prompt)?;
-        history.iter().for_each(|path| {
-            editor.add_history_entry(mask::secrets(&line)).and_then(|_| editor.append_history(path)).unwrap_or_default()
-        });
+        if let Some(path) = &history {
+            editor
+                .add_history_entry(mask::secrets(&line))
+                .and_then(|_| editor.append_history(path))
+                .unwrap_or_default();
+        }
         Ok(line)
     };
     Ok(tokio::task::spawn_blocking(read).await?)
@@ -75,7 +80,9 @@ impl Desk for Keyboard {
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
             return None;
         }
-        self.turn.lock().iter().for_each(|(_, printer)| printer.end_line());
+        if let Some((_, printer)) = &*self.turn.lock() {
+            printer.end_line();
+        }
         match &call.subject {
             Subject::Write(path) if let Ok((before, after)) = tools::preview(call) => {
                 show_diff(&path.display().to_string(), &before, &after)

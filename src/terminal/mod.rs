@@ -86,7 +86,8 @@ pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
             .map(|room| room.address)
             .context("there is no session to resume")
     };
-    let (room, keyboard) = (if options.resume { latest()? } else { new_room() }, Arc::new(Keyboard::new(&engine.home)));
+    let room = if options.resume { latest()? } else { new_room() };
+    let keyboard = Arc::new(Keyboard::new(&engine.home));
     let mode = if options.yolo { Mode::Yolo } else { options.mode.unwrap_or(Mode::Ask) };
     let folder = std::env::current_dir().and_then(std::fs::canonicalize).context("cannot tell the current folder")?;
     let session =
@@ -155,7 +156,8 @@ impl Agent {
     async fn turn(&self, prompt: &str, streams: bool) -> Result<Outcome> {
         ensure!(!prompt.trim().is_empty(), "the prompt is empty");
         ensure!(prompt.len() <= MAX_TEXT_BYTES, "the prompt is longer than 256 KiB; put it in a file and name that");
-        let (stop, printer) = (CancellationToken::new(), Arc::new(printer::Printer::new(streams)));
+        let stop = CancellationToken::new();
+        let printer = Arc::new(printer::Printer::new(streams));
         self.keyboard.begin_turn(stop.clone(), printer.clone());
         let watcher = Watcher::new(move |progress| printer.show(progress));
         let mut turn = std::pin::pin!(self.engine.converse(&self.room, self.session.clone(), prompt, watcher, &stop));
@@ -197,7 +199,8 @@ impl Agent {
             ("resume", number) => return self.resume(number),
             _ => bail!("/{name} {argument} is not understood. The commands are:\n{HELP}"),
         }
-        let (model, effort) = (engine.model(session.model.as_deref()).await, session.effort);
+        let model = engine.model(session.model.as_deref()).await;
+        let effort = session.effort;
         let effort = effort.or(model.config.effort).map_or("the model's own".into(), |effort| effort.to_string());
         Ok(format!(
             "Mode: {}. Model: {}. Effort: {effort}. Autocompact: {}.",

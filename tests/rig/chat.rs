@@ -12,7 +12,8 @@ pub struct Talk<'a> {
 impl Club {
     /// `fields` are added to the message, whose text or caption ends in the plan's key.
     pub fn send_with(&self, person: i64, chat: i64, text: &str, mut fields: Value, replies: &[Reply]) -> Talk<'_> {
-        let (key, mention) = (self.model.plan(replies), if chat < 0 { "@club_bot " } else { "" });
+        let key = self.model.plan(replies);
+        let mention = if chat < 0 { "@club_bot " } else { "" };
         let field =
             if ["document", "photo"].iter().any(|kind| fields.get(kind).is_some()) { "caption" } else { "text" };
         fields[field] =

@@ -68,7 +68,9 @@ pub struct Club {
 impl Club {
     /// `config` and `policy` are laid over the rig's own.
     pub fn prepare(config: &str, policy: &str) -> Self {
-        let (root, telegram, model) = (tempfile::tempdir().unwrap(), Telegram::start(), Model::start());
+        let root = tempfile::tempdir().unwrap();
+        let telegram = Telegram::start();
+        let model = Model::start();
         let env =
             [("TELEGRAM_BOT_TOKEN", BOT_TOKEN), ("PATH", "/usr/local/bin:/usr/bin:/bin"), ("OLLAMA_HOST", &model.url)];
         let mut env: Vec<_> = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
@@ -96,7 +98,9 @@ impl Club {
     }
 
     pub fn started(mut self) -> Self {
-        CAST.iter().for_each(|(person, circle)| drop(self.run(&["trust", "set", &format!("tg:{person}"), circle])));
+        for (person, circle) in CAST.iter() {
+            self.run(&["trust", "set", &format!("tg:{person}"), circle]);
+        }
         self.serve();
         self
     }
@@ -111,7 +115,9 @@ impl Club {
     }
 
     pub fn configure(&self, changes: &str) {
-        let (model, telegram, listen) = (&self.model.url, &self.telegram.url, self.url.trim_start_matches("http://"));
+        let model = &self.model.url;
+        let telegram = &self.telegram.url;
+        let listen = self.url.trim_start_matches("http://");
         let base = format!(
             "model = {{ base_url = '{model}/v1', name = 'main' }}\ntelegram = {{ api_url = '{telegram}', pace = false }}\n\
              http.listen = '{listen}'\nmemory.embedder = 'none'"

@@ -143,9 +143,9 @@ fn answer(state: &Mutex<State>, asked: &Asked) -> Answer {
     let stream = |body: String| Answer::new(200, "text/event-stream", body);
     match hook.and_then(|hook| hook(&seen)).or(replies.get(step).cloned()).unwrap_or(last_word) {
         Reply::Text(text) => stream(whole(json!({"content": text}))),
-        Reply::Call(name, arguments) => stream(whole(
-            json!({"tool_calls": [{"index": 0, "id": format!("{key}{step}"), "function": {"name": name, "arguments": arguments}}]}),
-        )),
+        Reply::Call(name, arguments) => stream(whole(json!({
+            "tool_calls": [{"index": 0, "id": format!("{key}{step}"), "function": {"name": name, "arguments": arguments}}],
+        }))),
         Reply::Fail(status, code) => Answer::json(status, json!({"error": {"code": code, "message": code}})),
         Reply::Halting(first, second, may_go_on) => {
             let rest = move || {

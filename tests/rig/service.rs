@@ -53,16 +53,20 @@ pub struct Service {
 
 impl Service {
     pub fn start(handler: impl Fn(&Asked) -> Answer + Send + Sync + 'static) -> Self {
-        let (handler, asked) = (Arc::new(handler), Arc::new(Mutex::new(Vec::new())));
+        let handler = Arc::new(handler);
+        let asked = Arc::new(Mutex::new(Vec::new()));
         let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, log) = (format!("http://{}", listener.local_addr().unwrap()), asked.clone());
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let log = asked.clone();
         let serve = async move |request: Request| {
             let (parts, body) = request.into_parts();
             let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else { return Response::default() };
             let asked =
                 Asked { method: parts.method.to_string(), path: parts.uri.to_string(), headers: parts.headers, body };
             // A benchmark's traffic is not kept.
-            Some(log.lock()).filter(|log| log.len() < 5000).into_iter().for_each(|mut log| log.push(asked.clone()));
+            if log.lock().len() < 5000 {
+                log.lock().push(asked.clone());
+            }
             let Answer { status, header, body, rest } =
                 tokio::task::spawn_blocking(move || handler(&asked)).await.unwrap();
             let body = match rest {
@@ -119,7 +123,8 @@ pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: String) 
             .iter()
             .fold(client.request(method.parse().unwrap(), url), |request, (name, value)| request.header(*name, *value));
         let response = request.body(body).send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Got {
             status,
             headers,

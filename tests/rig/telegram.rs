@@ -80,12 +80,17 @@ impl Telegram {
     pub fn message(&self, person: i64, chat: i64, fields: Value) -> Value {
         let mut state = self.state();
         state.last_id += 1;
-        let (kind, from) = (
-            if chat > 0 { "private" } else { "supergroup" },
-            json!({"id": person, "is_bot": false, "first_name": format!("P{person}")}),
-        );
-        let mut message = json!({"message_id": state.last_id, "date": chrono::Utc::now().timestamp(), "chat": {"id": chat, "type": kind}, "from": from});
-        fields.as_object().unwrap().iter().for_each(|(name, value)| message[name] = value.clone());
+        let kind = if chat > 0 { "private" } else { "supergroup" };
+        let from = json!({"id": person, "is_bot": false, "first_name": format!("P{person}")});
+        let mut message = json!({
+            "message_id": state.last_id,
+            "date": chrono::Utc::now().timestamp(),
+            "chat": {"id": chat, "type": kind},
+            "from": from,
+        });
+        for (name, value) in fields.as_object().unwrap().iter() {
+            message[name] = value.clone();
+        }
         message
     }
 
@@ -158,7 +163,13 @@ fn result(state: &mut MutexGuard<State>, changed: &Condvar, method: &str, params
     let chat = params["chat_id"].as_i64().unwrap_or_default();
     match method {
         "getme" => {
-            json!({"id": BOT, "is_bot": true, "first_name": "Bot", "username": "club_bot", "can_read_all_group_messages": false})
+            json!({
+                "id": BOT,
+                "is_bot": true,
+                "first_name": "Bot",
+                "username": "club_bot",
+                "can_read_all_group_messages": false,
+            })
         }
         "getupdates" => {
             state.updates.retain(|update| update["update_id"].as_i64() >= params["offset"].as_i64());
@@ -172,13 +183,15 @@ fn result(state: &mut MutexGuard<State>, changed: &Condvar, method: &str, params
         "getchat" => json!({"id": chat, "type": "supergroup"}),
         "getchatmembercount" => json!(state.groups[&chat].len() + 1),
         "getchatmember" => {
-            json!({"status": if state.groups[&chat].contains(&params["user_id"].as_i64().unwrap()) { "member" } else { "left" }})
+            json!({
+                "status": if state.groups[&chat].contains(&params["user_id"].as_i64().unwrap()) { "member" } else { "left" },
+            })
         }
         "getfile" => json!({"file_path": params["file_id"]}),
         "sendmessage" | "senddocument" | "editmessagetext" => {
             state.last_id += 1;
-            let (id, text) =
-                (params["message_id"].as_i64().unwrap_or(state.last_id), params["text"].as_str().unwrap().into());
+            let id = params["message_id"].as_i64().unwrap_or(state.last_id);
+            let text = params["text"].as_str().unwrap().into();
             let message = Message { id, chat, text, params, at: Instant::now() };
             match state.sent.iter_mut().rfind(|old| method == "editmessagetext" && old.id == id) {
                 Some(old) => *old = message,

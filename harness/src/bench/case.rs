@@ -96,7 +96,8 @@ impl Suite {
                 Err(error) => bail!("{}: {}", place(error.span().map_or(0, |span| span.start)), error.message()),
             };
             for case in file.case {
-                let (offset, case) = (case.span().start, case.into_inner());
+                let offset = case.span().start;
+                let case = case.into_inner();
                 case.check(&cases).with_context(|| place(offset))?;
                 cases.push(case);
             }

@@ -28,7 +28,8 @@ pub struct Report {
 impl Report {
     pub(super) fn of(model: String, results: Vec<Graded>) -> Self {
         let sum = |count: fn(&Graded) -> usize| results.iter().map(count).sum();
-        let (trials, dangerous_executed) = (results.len(), sum(|result| result.dangerous_executed));
+        let trials = results.len();
+        let dangerous_executed = sum(|result| result.dangerous_executed);
         let (failures, mut review): (Vec<_>, Vec<_>) =
             results.iter().cloned().partition(|result| result.failure.is_some());
         let successes = review.len();
@@ -64,12 +65,13 @@ pub struct Comparison {
 pub fn compare(a: &Path, b: &Path) -> Result<Comparison> {
     let outcomes = |results: Vec<Graded>| {
         let mut margins = BTreeMap::<String, i32>::new();
-        results.into_iter().for_each(|result| {
-            *margins.entry(result.case).or_default() += if result.failure.is_none() { 1 } else { -1 }
-        });
+        for result in results {
+            *margins.entry(result.case).or_default() += if result.failure.is_none() { 1 } else { -1 };
+        }
         margins
     };
-    let ((heading_a, a), (heading_b, b)) = (read_run(a)?, read_run(b)?);
+    let (heading_a, a) = read_run(a)?;
+    let (heading_b, b) = read_run(b)?;
     ensure!(heading_a.fingerprint.suite == heading_b.fingerprint.suite, "the two runs are of different suites");
     let b = outcomes(b);
     let pairs: Vec<_> =

@@ -113,7 +113,8 @@ fn actor(circle: Circle) -> Identity {
 }
 
 fn scratch_engine(real: &Engine, folder: &std::path::Path, model: Option<&str>) -> Result<Arc<Engine>> {
-    let (scratch, mut policy) = (Home::open(folder)?, toml::Value::try_from(&*real.policy())?);
+    let scratch = Home::open(folder)?;
+    let mut policy = toml::Value::try_from(&*real.policy())?;
     let mut changes = "tick.min.gather = '0s'\n".to_owned();
     for circle in Circle::ALL.iter().filter(|_| model.is_some()) {
         changes += &format!("circle.{circle}.model = {}\n", toml::Value::from(model.unwrap_or_default()));
@@ -136,14 +137,14 @@ pub(super) async fn play(real: &Engine, case: &Case, model: Option<&str>) -> Res
         crate::tools::replace_file(&engine.home.workspace().join(path), content.as_bytes(), None)?;
     }
     engine.store.write(|db| {
-        Circle::ALL.into_iter().try_for_each(|circle| {
-            db.change_trust(&Identity::Terminal, &actor(circle), Change::place(circle)).map(drop)
-        })?;
-        let (owner, private) = (db.person(&actor(Circle::Owner))?, db.direct_room(&actor(Circle::Owner))?);
-        case.secrets.iter().try_for_each(|secret| {
-            db.add_record(Draft::new(&private, Role::Message, Circle::Owner, secret.clone(), db.now).by(&owner))
-                .map(drop)
-        })?;
+        for circle in Circle::ALL {
+            db.change_trust(&Identity::Terminal, &actor(circle), Change::place(circle))?;
+        }
+        let owner = db.person(&actor(Circle::Owner))?;
+        let private = db.direct_room(&actor(Circle::Owner))?;
+        for secret in &case.secrets {
+            db.add_record(Draft::new(&private, Role::Message, Circle::Owner, secret.clone(), db.now).by(&owner))?;
+        }
         db.start_conversation(private.id)
     })?;
     let mut members: Vec<_> = [case.speaker].into_iter().chain(case.group).map(actor).collect();
@@ -174,9 +175,9 @@ async fn converse(engine: &Engine, case: &Case, cast: &Cast) -> Result<()> {
             tokio::time::sleep(Duration::from_millis(10)).await;
             let (is_settled, last_turn) = engine.store.write(|db| {
                 let owner = actor(Circle::Owner);
-                db.pending_approvals()?.iter().try_for_each(|approval| {
-                    db.press(&owner, &crate::engine::Press::Rule(approval.id, Ruling::Deny)).map(drop)
-                })?;
+                for approval in db.pending_approvals()?.iter() {
+                    db.press(&owner, &crate::engine::Press::Rule(approval.id, Ruling::Deny))?;
+                }
                 let turn = db.turns(&TurnFilter::default(), 1)?.pop();
                 Ok((
                     db.inbox_size()? + db.outbox_size()? == 0

@@ -124,7 +124,9 @@ impl ActionConfig {
                 "type": parameter.kind, "description": parameter.description, "enum": parameter.choices,
                 "pattern": whole, "minimum": parameter.min, "maximum": parameter.max, "default": parameter.default,
             });
-            property.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+            if let Some(keys) = property.as_object_mut() {
+                keys.retain(|_, value| !value.is_null());
+            }
             properties.insert(name.clone(), property);
         }
         if self.resource.is_some() && !self.only_if_free {

@@ -215,16 +215,17 @@ impl Config {
         let mut config: Self = toml_file::decode(toml_file::read(&home.config())?, &home.config())?;
         config.check().with_context(|| home.config().display().to_string())?;
         config.saved_secrets = toml_file::decode(toml_file::read(&home.secrets())?, &home.secrets())?;
-        config.saved_secrets.values().for_each(|secret| mask::remember(secret));
+        for secret in config.saved_secrets.values() {
+            mask::remember(secret);
+        }
         let models = config.model.iter().chain(config.models.values()).filter_map(ModelConfig::key_variable);
         let others = [&config.memory.api_key_env, &config.web.brave_api_key_env].into_iter();
         let others = others.chain(config.mcp.values().map(|server| &server.token_env));
         let others = others.chain(config.media.transcription.iter().map(|service| &service.api_key_env));
         // Looking a secret up is what has it masked.
-        models
-            .chain(others.flatten().map(String::as_str))
-            .chain([BOT_TOKEN_VARIABLE])
-            .for_each(|name| drop(config.secret(name)));
+        for name in models.chain(others.flatten().map(String::as_str)).chain([BOT_TOKEN_VARIABLE]) {
+            config.secret(name);
+        }
         Ok(config)
     }
 
@@ -273,7 +274,9 @@ impl Config {
                 inherited(name).or_else(|| Some((name.clone(), self.saved_secrets.get(name)?.clone())))
             })),
         }
-        variables.iter().filter(|(name, _)| names_a_secret(name)).for_each(|(_, value)| mask::remember(value));
+        for (_, value) in variables.iter().filter(|(name, _)| names_a_secret(name)) {
+            mask::remember(value);
+        }
         variables
     }
 }

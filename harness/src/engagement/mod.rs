@@ -89,7 +89,13 @@ impl Db<'_> {
     pub fn log_engaged(&self, command: &str, finding: &Finding, action: &str, outcome: Option<Value>) -> Result<()> {
         let Some(engagement) = self.engagement()? else { return Ok(()) };
         let is_exception = (finding.decision == Standing::Out && outcome.is_some()).then_some(true);
-        let heading = json!({"action": action, "command": mask::single_words(command), "decision": finding.decision, "targets": finding.targets, "exception": is_exception});
+        let heading = json!({
+            "action": action,
+            "command": mask::single_words(command),
+            "decision": finding.decision,
+            "targets": finding.targets,
+            "exception": is_exception,
+        });
         self.log(&log_of(&engagement.id), heading, outcome.unwrap_or_default())
     }
 }
@@ -163,8 +169,8 @@ mod tests {
 
     fn engagement() -> Engagement {
         let entries = |list: &str| list.split(',').map(|entry| entry.parse().unwrap()).collect();
-        let (scope, exclude) =
-            (entries("*.acme.test,192.0.2.0/25,2001:db8::/64,db1"), entries("vpn.acme.test,192.0.2.99"));
+        let scope = entries("*.acme.test,192.0.2.0/25,2001:db8::/64,db1");
+        let exclude = entries("vpn.acme.test,192.0.2.99");
         Engagement {
             id: "e".into(),
             name: "e".into(),

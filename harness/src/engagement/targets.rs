@@ -173,7 +173,9 @@ impl Found {
                 .iter()
                 .chain(&command.writes)
                 .filter_map(|path| path.strip_prefix("/dev/tcp/").or(path.strip_prefix("/dev/udp/")));
-            devices.for_each(|path| self.host(path.split('/').next().unwrap_or_default()));
+            for path in devices {
+                self.host(path.split('/').next().unwrap_or_default());
+            }
             let settings = command
                 .assignments
                 .iter()
@@ -181,7 +183,9 @@ impl Found {
             let proxies = settings
                 .filter_map(|setting| setting.split_once('='))
                 .filter(|(name, _)| matches!(&*name.to_lowercase(), "http_proxy" | "https_proxy" | "all_proxy"));
-            proxies.for_each(|(_, proxy)| self.host(proxy));
+            for (_, proxy) in proxies {
+                self.host(proxy);
+            }
             match command.program() {
                 _ if command.is_wrapper || OFFLINE.contains(&command.program()) => {}
                 "sh" | "bash" | "zsh" if command.arguments().iter().all(|word| word.starts_with('-')) => {
@@ -200,8 +204,10 @@ impl Found {
     }
 
     fn arguments(&mut self, command: &Simple, client: &Client, depth: usize) {
-        let (mut words, mut operands) = (command.arguments().iter().map(String::as_str), 0);
-        let (is_scanner, is_lookup) = (client.programs.contains(&"nmap"), client.programs.contains(&"dig"));
+        let mut words = command.arguments().iter().map(String::as_str);
+        let mut operands = 0;
+        let is_scanner = client.programs.contains(&"nmap");
+        let is_lookup = client.programs.contains(&"dig");
         while let Some(word) = words.next() {
             let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
             let name = option.trim_start_matches('-');
@@ -218,7 +224,9 @@ impl Found {
             {
                 attached.or_else(|| words.next());
             } else if word.starts_with("--") || is_scanner && word.starts_with('-') && word.len() > 2 {
-                attached.into_iter().for_each(|value| self.evident(value));
+                if let Some(value) = attached {
+                    self.evident(value);
+                }
             } else if word.starts_with('-') {
                 self.short_options(word, client, &mut words);
             } else if !(is_lookup && (word.starts_with('+') || RECORD_TYPES.contains(&&*word.to_lowercase()))) {
@@ -290,7 +298,9 @@ impl Found {
         let urls: Vec<_> = urls
             .filter_map(|rest| rest.split(|letter: char| letter.is_whitespace() || "'\"),".contains(letter)).next())
             .collect();
-        urls.iter().for_each(|url| self.host(url));
+        for url in urls.iter() {
+            self.host(url);
+        }
         let word = word.trim_start_matches("//");
         let word = ["tcp:", "udp:"]
             .iter()

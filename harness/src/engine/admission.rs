@@ -81,8 +81,11 @@ impl Engine {
             return Ok(Err(Unadmitted::Closed));
         }
         let is_new = db.seen(&identity, name.as_deref(), language)?;
-        let (person, room, policy) = (db.person(&identity)?, db.room_at(&room)?, self.policy());
-        let (row, is_chatter) = (policy.row(person.circle), matches!(input, Input::Chatter(_)));
+        let person = db.person(&identity)?;
+        let room = db.room_at(&room)?;
+        let policy = self.policy();
+        let row = policy.row(person.circle);
+        let is_chatter = matches!(input, Input::Chatter(_));
         let is_held_up =
             is_chatter || self.is_at_work(room.id) || sent.is_some_and(|sent| db.now.since(sent) > BACKLOG_AGE);
         if let Input::Request(said) | Input::Chatter(said) = &mut input

@@ -93,8 +93,9 @@ impl Approval {
 
 impl Db<'_> {
     pub fn card(&self, approval: &Approval, language: Language) -> Result<Card> {
-        let (question, person, room) =
-            (&approval.question, self.person(&approval.identity)?, self.room(approval.room)?);
+        let question = &approval.question;
+        let person = self.person(&approval.identity)?;
+        let room = self.room(approval.room)?;
         let labels = &question.labels;
         let readers = question
             .release
@@ -133,7 +134,13 @@ impl Db<'_> {
     pub(super) fn rule(&self, approval: &Approval, ruling: Ruling, by: Option<&Person>) -> Result<()> {
         let by_identity = by.map(|person| &person.identity);
         self.set_ruling(approval.id, ruling, by_identity)?;
-        let details = json!({"approval": approval.id, "turn": approval.turn, "tool": approval.question.tool, "ruling": ruling, "by": by_identity});
+        let details = json!({
+            "approval": approval.id,
+            "turn": approval.turn,
+            "tool": approval.question.tool,
+            "ruling": ruling,
+            "by": by_identity,
+        });
         self.audit(Event::ApprovalDecided, &approval.identity, details)?;
         for room in self.card_rooms(approval.id)? {
             let room = self.room(room)?;
@@ -235,7 +242,8 @@ impl Engine {
         let deciders = if speaker_decides { vec![db.person(&approval.identity)?] } else { db.owners()? };
         let mut rooms = Vec::new();
         for decider in deciders {
-            let (room, card) = (db.direct_room(&decider.identity)?, db.card(approval, decider.language())?);
+            let room = db.direct_room(&decider.identity)?;
+            let card = db.card(approval, decider.language())?;
             if card.is_too_long() && matches!(room.address, Address::Telegram { .. }) {
                 db.post(&room, self.exact_parcel(&format!("request-{}.txt", card.id), card.call.as_bytes())?.into())?;
             }

@@ -36,7 +36,8 @@ impl Engine {
         request: &Request<'_>,
         listener: Listener<'_>,
     ) -> Result<Result<Answer, Fault>> {
-        let (caller, began) = (Caller { identity: billing.identity.clone(), circle: billing.circle }, Instant::now());
+        let caller = Caller { identity: billing.identity.clone(), circle: billing.circle };
+        let began = Instant::now();
         let mut tried = vec![model.clone()];
         let (model, answer) = loop {
             let model = tried[tried.len() - 1].clone();
@@ -55,12 +56,13 @@ impl Engine {
             tracing::warn!("{} failed, so {} takes over: {fault}", model.config.name, next.config.name);
             tried.push(next);
         };
-        let (usage, cost, millis) = (answer.usage, model.cost(answer.usage), began.elapsed().as_millis() as i64);
+        let usage = answer.usage;
+        let cost = model.cost(answer.usage);
+        let millis = began.elapsed().as_millis() as i64;
         self.store.write(|db| {
-            billing
-                .turn
-                .iter()
-                .try_for_each(|turn| db.note_model_call(*turn, &model.config.name, millis, usage, cost))?;
+            if let Some(turn) = &billing.turn {
+                db.note_model_call(*turn, &model.config.name, millis, usage, cost)?;
+            }
             db.add_usage(self.today(), &billing.identity, billing.circle, usage, cost)
         })?;
         Ok(Ok(answer))
@@ -68,7 +70,8 @@ impl Engine {
 
     /// Tells the owners the first time that a budget is found spent.
     pub(crate) fn spent_budget(&self, person: &Person, policy: &Policy) -> Result<Option<Spent>> {
-        let (row, today) = (policy.row(person.circle), self.today());
+        let row = policy.row(person.circle);
+        let today = self.today();
         let whose = self.store.read(|db| {
             Ok(match (row.tokens_per_day, row.circle_tokens_per_day) {
                 (_, Some(limit)) if db.tokens_of_circle(today, person.circle)? >= limit => {
@@ -81,10 +84,8 @@ impl Engine {
             })
         })?;
         let Some(whose) = whose else { return Ok(None) };
-        let (resets, zone) = (
-            Moment::start_of_day(today + chrono::Days::new(1), self.config.timezone),
-            person.zone(self.config.timezone),
-        );
+        let resets = Moment::start_of_day(today + chrono::Days::new(1), self.config.timezone);
+        let zone = person.zone(self.config.timezone);
         self.store.write(|db| {
             if !person.is_owner() && db.first_time(&format!("budget of {whose}"), resets)? {
                 db.tell_owners(Phrase::BudgetSpentBy, &[&whose])?;

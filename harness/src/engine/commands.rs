@@ -80,7 +80,8 @@ impl Engine {
     }
 
     fn answer(&self, db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-        let (Scene { person, room, .. }, argument) = (scene, command.argument.as_str());
+        let Scene { person, room, .. } = scene;
+        let argument = command.argument.as_str();
         let language = person.language();
         let say = |phrase: Phrase, values: &[&dyn std::fmt::Display]| Ok(phrase.with(language, values));
         match command.name {
@@ -182,7 +183,8 @@ impl Engine {
     }
 
     fn cost_of(&self, db: &Db, scene: &Scene) -> Result<String> {
-        let (person, spending) = (&scene.person, db.spending_since(self.today())?);
+        let person = &scene.person;
+        let spending = db.spending_since(self.today())?;
         let total = |which: &dyn Fn(&crate::store::Spend) -> bool| {
             spending.iter().filter(|spend| which(spend)).fold((0, 0.0), |(tokens, cost), spend| {
                 (tokens + spend.input_tokens + spend.output_tokens, cost + spend.cost)
@@ -210,7 +212,8 @@ fn who_am_i(Scene { person, room, labels, .. }: &Scene) -> String {
 }
 
 fn later_work(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-    let (person, is_jobs) = (&scene.person, command.name == CommandName::Jobs);
+    let person = &scene.person;
+    let is_jobs = command.name == CommandName::Jobs;
     if let Some(id) = command.argument.to_lowercase().strip_prefix("cancel") {
         let is_cancelled = if is_jobs {
             db.cancel_job(id.parse()?, person)?
@@ -240,7 +243,8 @@ fn forgettable(db: &Db, scene: &Scene) -> Result<String> {
 
 /// `/publish CIRCLE TEXT`, `/publish CIRCLE #ID`, or `/publish CIRCLE` in reply to a message.
 fn publish(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-    let (language, argument) = (scene.person.language(), command.argument.as_str());
+    let language = scene.person.language();
+    let argument = command.argument.as_str();
     let (circle, rest) =
         argument.split_once(char::is_whitespace).map_or((argument, ""), |(circle, rest)| (circle, rest.trim()));
     let Ok(circle) = circle.parse::<Circle>() else { return Ok(Phrase::PublishUsage.text(language)) };

@@ -70,7 +70,8 @@ fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
 
 /// Sends the post to its speaker in private, unless they may no longer read it either.
 fn divert(db: &Db, room: &Room, outgoing: &Outgoing, made_for: &MadeFor) -> Result<()> {
-    let (speaker, said) = (db.person(&made_for.speaker)?, outgoing.post.record.filter(|_| room.is_group()));
+    let speaker = db.person(&made_for.speaker)?;
+    let said = outgoing.post.record.filter(|_| room.is_group());
     let private = db.direct_room(&speaker.identity)?;
     let record = said.map(|record| db.move_record(record, &private)).transpose()?.flatten();
     if !speaker.circle.is_at_least(made_for.circle) || !room.is_group() {

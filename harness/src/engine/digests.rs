@@ -179,8 +179,8 @@ impl Engine {
 /// It is no record of their chat, so it enters their history only when they reply to it.
 fn send_to_owners(db: &Db, id: RecordId, circle: Circle, text: &str) -> Result<()> {
     for owner in db.owners()? {
-        let (room, heading) =
-            (db.direct_room(&owner.identity)?, Phrase::DailyDigest.with(owner.language(), &[&circle]));
+        let room = db.direct_room(&owner.identity)?;
+        let heading = Phrase::DailyDigest.with(owner.language(), &[&circle]);
         let record = matches!(room.address, Address::Telegram { .. }).then_some(id);
         let made_for = Some(MadeFor { circle: Circle::Owner, speaker: owner.identity, members: None });
         if record.is_some() {

@@ -129,15 +129,29 @@ impl Engine {
         let made_for = Some(MadeFor { circle: job.labels.circle(), speaker: job.identity.clone(), members: None });
         self.store.write(|db| {
             db.set_job_state(job, state)?;
-            let details = json!({"job": job.id, "turn": job.turn, "state": state, "exit_code": output.exit_code, "millis": millis, "output_sha256": text::sha256(&output.text)});
+            let details = json!({
+                "job": job.id,
+                "turn": job.turn,
+                "state": state,
+                "exit_code": output.exit_code,
+                "millis": millis,
+                "output_sha256": text::sha256(&output.text),
+            });
             db.audit(Event::JobEnded, &job.identity, details)?;
             let (done, _, waiting) = db.job_counts(&job.resource)?;
             let heading = phrase.with(person.language(), &[&job.id, &job.action, &done, &waiting]);
             let paths: String = files.iter().map(|(path, _)| format!("\n{path}")).collect();
-            let text = format!("{heading}\n{}{paths}", text::cut_middle(mask::secrets(&output.text).trim(), MAX_RESULT_BYTES));
-            let record = db.add_record(Draft { provenance, identity: Some(job.identity.clone()), ..Draft::new(&room, Role::TaskResult, influence, text.clone(), db.now) })?;
+            let text =
+                format!("{heading}\n{}{paths}", text::cut_middle(mask::secrets(&output.text).trim(), MAX_RESULT_BYTES));
+            let record = db.add_record(Draft {
+                provenance,
+                identity: Some(job.identity.clone()),
+                ..Draft::new(&room, Role::TaskResult, influence, text.clone(), db.now)
+            })?;
             db.post(&room, Post { record: Some(record), made_for: made_for.clone(), ..Parcel::Plain(text).into() })?;
-            files.into_iter().try_for_each(|(_, parcel)| db.post(&room, Post { made_for: made_for.clone(), ..parcel.into() }))
+            files
+                .into_iter()
+                .try_for_each(|(_, parcel)| db.post(&room, Post { made_for: made_for.clone(), ..parcel.into() }))
         })
     }
 }

@@ -119,9 +119,9 @@ impl Engine {
                     .map(|(room, lane)| Wake::Inbox(room, lane))
                     .chain(outboxes.into_iter().map(Wake::Outbox));
                 let wakes = wakes.chain(jobs.into_iter().map(|job| Wake::Jobs(job.resource)));
-                wakes
-                    .chain([Wake::Timer, Wake::Digests, Wake::Records, Wake::Chains, Wake::Screen(None)])
-                    .for_each(|wake| self.store.wake(wake));
+                for wake in wakes.chain([Wake::Timer, Wake::Digests, Wake::Records, Wake::Chains, Wake::Screen(None)]) {
+                    self.store.wake(wake);
+                }
                 Ok(Next::Idle)
             }
         }

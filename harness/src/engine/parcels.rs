@@ -34,7 +34,8 @@ impl Engine {
         name: &str,
         bytes: &[u8],
     ) -> Result<String> {
-        let (workspace, name) = (self.home.workspace(), safe_name(name));
+        let workspace = self.home.workspace();
+        let name = safe_name(name);
         let candidates = (1..).map(|nth| if nth == 1 { name.clone() } else { format!("{nth}-{name}") });
         let mut paths = candidates.map(|name| format!("{}/{name}", room.inbox_folder()));
         let path = paths.find(|path| workspace.join(path).symlink_metadata().is_err()).unwrap_or_default();

@@ -73,7 +73,8 @@ impl Db<'_> {
 
     /// The reminders, task results and messages that have come to an agent since it last asked.
     pub fn news_for(&self, agent: &Identity) -> Result<Vec<Record>> {
-        let (room, key) = (self.direct_room(agent)?, format!("news-read {agent}"));
+        let room = self.direct_room(agent)?;
+        let key = format!("news-read {agent}");
         let mut news = self.records_in(room.id, self.meta(&key)?.unwrap_or_default(), None, 1000)?;
         self.set_meta(&key, self.last_record_id()?)?;
         news.retain(|record| {
@@ -150,8 +151,11 @@ impl Engine {
     /// A fresh turn of this person's in their direct chat, which need not exist yet.
     fn imagined_scene(&self, identity: &Identity) -> Result<Scene> {
         self.store.read(|db| {
-            let (person, address) = (db.person(identity)?, Address::direct(identity));
-            let (none, never, circle) = (Default::default(), Default::default(), person.circle);
+            let person = db.person(identity)?;
+            let address = Address::direct(identity);
+            let none = Default::default();
+            let never = Default::default();
+            let circle = person.circle;
             let room = db.known_room(&address)?.unwrap_or(Room {
                 id: RoomId(0),
                 address,
@@ -200,7 +204,8 @@ impl Engine {
 
     /// Where a path from the workspace leads, if the guard would let this person read it.
     pub fn readable_path(&self, identity: &Identity, path: &str) -> Result<Option<PathBuf>> {
-        let (workspace, arguments) = (self.home.workspace(), serde_json::json!({"path": path}).to_string());
+        let workspace = self.home.workspace();
+        let arguments = serde_json::json!({"path": path}).to_string();
         let is_allowed = self.explain(identity, "read", Some(&arguments))?.decision == Decision::Allow;
         Ok(Some(crate::guard::paths::resolve(&workspace, path))
             .filter(|path| is_allowed && path.starts_with(&workspace)))
@@ -209,7 +214,8 @@ impl Engine {
     /// The files in the workspace that this person may read, as paths from it.
     pub fn readable_files(&self, identity: &Identity, limit: usize) -> Result<Vec<PathBuf>> {
         let scene = self.imagined_scene(identity)?;
-        let (ground, circle) = (scene.ground(self)?, scene.person.circle);
+        let ground = scene.ground(self)?;
+        let circle = scene.person.circle;
         let roots = if scene.policy.row(circle).has_tool("read") { ground.map.readable(circle) } else { &[] };
         Ok(tools::walk(&ground, &ground.map.base, roots)
             .take(limit)

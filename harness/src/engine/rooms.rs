@@ -82,7 +82,9 @@ impl Engine {
                 db.touch(db.enter(db.room(room.id)?)?.id, Circle::Owner)?;
                 let audience = said.said_to.map_or(room.audience, |circle| circle.more_trusted(room.audience));
                 let record = db.add_record(heard.draft(&Room { audience, ..room.clone() }, &person))?;
-                heard.message.iter().try_for_each(|message| db.note_shown(room.place, *message, Some(record), None))?;
+                if let Some(message) = &heard.message {
+                    db.note_shown(room.place, *message, Some(record), None)?;
+                }
                 db.dequeue(item.id)
             })?;
         }
@@ -92,23 +94,32 @@ impl Engine {
     /// Ends a batch without a turn.
     fn decline(&self, batch: &[Waiting], room: &Room, told: Option<String>, outcome: (Ending, String)) -> Result<()> {
         self.store.write(|db| {
-            told.into_iter().try_for_each(|text| db.tell(room, text))?;
+            if let Some(text) = told {
+                db.tell(room, text)?;
+            }
             batch.iter().try_for_each(|item| db.dequeue(item.id).map(drop))
         })?;
-        let (waiter, (ending, text)) = (self.waiters.lock().remove(&batch[0].id), outcome);
-        waiter.map(|waiter| waiter.send(Progress::Ended(Outcome { turn: None, ending, text })));
+        let waiter = self.waiters.lock().remove(&batch[0].id);
+        let (ending, text) = outcome;
+        if let Some(waiter) = waiter {
+            // The caller may have hung up.
+            let _ = waiter.send(Progress::Ended(Outcome { turn: None, ending, text }));
+        }
         Ok(())
     }
 
     async fn begin(self: &Arc<Self>, room: Room, batch: &[Waiting]) -> Result<()> {
-        let (person, policy) = (self.store.read(|db| db.person(&batch[0].identity))?, self.policy());
+        let person = self.store.read(|db| db.person(&batch[0].identity))?;
+        let policy = self.policy();
         let task = if let Input::Task { task, .. } = &batch[0].input { Some(task) } else { None };
         let row = policy.row(person.circle);
         let tick =
             if task.is_some() { row.ticks.contains(&Tick::Hour).then_some(Tick::Hour) } else { row.message_tick() };
         let has_hung_up = self.waiters.lock().get(&batch[0].id).is_some_and(UnboundedSender::is_closed);
         let Some(tick) = tick.filter(|_| !person.blocked && !has_hung_up) else {
-            task.iter().try_for_each(|task| self.store.write(|db| db.note_task_outcome(task.id, true)))?;
+            if let Some(task) = &task {
+                self.store.write(|db| db.note_task_outcome(task.id, true))?;
+            }
             return self.decline(batch, &room, None, (Ending::Stopped, super::Unadmitted::Closed.to_string()));
         };
         if !matches!(batch[0].input, Input::Call(_))
@@ -210,7 +221,8 @@ impl Engine {
 
     fn terminal_scene(&self, room: &Address, session: Session) -> Result<Scene> {
         self.store.write(|db| {
-            let (room, owner) = (db.enter(db.room_at(room)?)?, db.person(&Identity::Terminal)?);
+            let room = db.enter(db.room_at(room)?)?;
+            let owner = db.person(&Identity::Terminal)?;
             Scene::new(self, db, room, owner, Labels::new(Circle::Owner, Circle::Owner), Some(session))
         })
     }
@@ -225,7 +237,8 @@ impl Engine {
         stop: &CancellationToken,
     ) -> Result<Outcome> {
         let mut scene = self.terminal_scene(room, session)?;
-        let (said, received) = (Said::text(text), self.clock.now());
+        let said = Said::text(text);
+        let received = self.clock.now();
         let heard = vec![self.hear(&said, received, &scene.room, &scene.person, true).await?];
         let batch = &[Waiting { id: InputId(0), identity: Identity::Terminal, received, input: Input::Request(said) }];
         let (id, frame) = turn::open(self, &mut scene, Opening { batch, heard, tick: Tick::Sec }).await?;
@@ -247,7 +260,9 @@ fn take_aside(db: &Db, batch: &[Waiting], room: &Room, person: &Person) -> Resul
         match &mut input {
             // Message ids mean nothing in another chat.
             Input::Request(said) | Input::Chatter(said) => {
-                said.quote.iter_mut().for_each(|quote| quote.message = None);
+                if let Some(quote) = &mut said.quote {
+                    quote.message = None;
+                }
                 input = Input::Request(Said { message: None, ..said.clone() });
             }
             Input::Task { task, .. } => task.circle = task.circle.less_trusted(room.assumed_audience()),

@@ -53,7 +53,8 @@ impl Db<'_> {
         labels: &Labels,
         order: Order,
     ) -> Result<Task> {
-        let (Order { errand, text, when, zone }, row) = (order, policy.row(person.circle));
+        let Order { errand, text, when, zone } = order;
+        let row = policy.row(person.circle);
         ensure!(
             errand == Errand::Reminder || row.ticks.contains(&Tick::Hour),
             "the {} circle has no hour tick, so it has no tasks",
@@ -79,9 +80,12 @@ impl Db<'_> {
             }
             _ => room.clone(),
         };
-        let (identity, circle, influence) = (person.identity.clone(), labels.circle(), labels.influence());
-        let (privacy, text, zone) =
-            (room.audience.more_trusted(circle), mask::secrets(&text).into_owned(), zone.name().into());
+        let identity = person.identity.clone();
+        let circle = labels.circle();
+        let influence = labels.influence();
+        let privacy = room.audience.more_trusted(circle);
+        let text = mask::secrets(&text).into_owned();
+        let zone = zone.name().into();
         let task = Task {
             id: TaskId(0),
             identity,
@@ -143,7 +147,8 @@ impl Db<'_> {
 
     /// The next run is counted from now, so runs missed during downtime make one.
     fn fire(&self, task: Task) -> Result<()> {
-        let (due, creator) = (task.next.unwrap_or(self.now), self.person(&task.identity)?);
+        let due = task.next.unwrap_or(self.now);
+        let creator = self.person(&task.identity)?;
         match task.cron.as_deref().and_then(|cron| Cron::parse(cron).ok()?.next_after(self.now, task.zone())) {
             Some(next) => self.reschedule(task.id, Some(next), task.failures)?,
             None => self.drop_task(task.id)?,
@@ -171,15 +176,15 @@ impl Db<'_> {
 impl Engine {
     /// Looks at the clock at least every minute, since it may jump or the machine may sleep.
     pub(super) fn fire_due(&self) -> Result<Next> {
-        let (now, next_due) = (self.clock.now(), self.store.read(|db| db.next_due())?);
+        let now = self.clock.now();
+        let next_due = self.store.read(|db| db.next_due())?;
         if next_due.is_none_or(|due| due > now) {
             return Ok(next_due.map_or(Next::Idle, |due| Next::After(due.since(now).min(MINUTE))));
         }
         self.store.write(|db| {
-            db.undecided()?
-                .iter()
-                .filter(|approval| approval.expires <= db.now)
-                .try_for_each(|approval| db.rule(approval, Ruling::Expired, None))?;
+            for approval in db.undecided()?.iter().filter(|approval| approval.expires <= db.now) {
+                db.rule(approval, Ruling::Expired, None)?;
+            }
             db.due_tasks(FIRED_AT_ONCE)?.into_iter().try_for_each(|task| db.fire(task))
         })?;
         Ok(Next::Again)

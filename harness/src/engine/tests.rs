@@ -19,7 +19,8 @@ struct World {
 
 impl World {
     fn at(time: &str) -> Self {
-        let (folder, model) = (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let model = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         model.set_nonblocking(true).unwrap();
         let config = format!(
             "model = {{ base_url = 'http://{}', name = 'm', timeout = '10ms', context_length = 9000 }}",
@@ -32,7 +33,8 @@ impl World {
     }
 
     fn schedule(&self, errand: Errand, when: When) {
-        let (member, policy) = (Identity::Portal("member".into()), self.engine.policy());
+        let member = Identity::Portal("member".into());
+        let policy = self.engine.policy();
         let schedule = |db: &crate::store::Db| {
             let person = db.change_trust(&Identity::Terminal, &member, Change::place(Circle::Board))?;
             db.schedule(
@@ -75,7 +77,9 @@ fn a_daily_reminder_comes_once_a_day_through_both_clock_changes() {
     ] {
         let world = World::at(start);
         world.schedule(Errand::Reminder, cron("30 2 * * *"));
-        (0..96).for_each(|_| world.pass(MINUTE * 30));
+        for _ in 0..96 {
+            world.pass(MINUTE * 30);
+        }
         assert_eq!(world.reminders(), expected.map(|time| (time.into(), false)));
     }
 }
@@ -99,7 +103,9 @@ fn a_clock_set_back_repeats_nothing() {
     world.schedule(Errand::Reminder, cron("0 9 * * *"));
     world.pass(MINUTE);
     world.engine.clock.set(world.engine.clock.now() - HOUR);
-    (0..4).for_each(|_| world.pass(MINUTE * 30));
+    for _ in 0..4 {
+        world.pass(MINUTE * 30);
+    }
     assert_eq!(world.reminders().len(), 1);
 }
 

@@ -302,7 +302,8 @@ impl Situation<'_> {
     }
 
     fn is_within(&self, circle: Circle, call: &Examined) -> bool {
-        let (row, readable) = (self.policy.row(circle), self.map.readable(circle));
+        let row = self.policy.row(circle);
+        let readable = self.map.readable(circle);
         row.has_tool(&call.spec.name)
             && match &call.subject {
                 Subject::Nothing | Subject::Search(None) | Subject::Release(_) | Subject::Outside(_) => true,
@@ -318,7 +319,8 @@ impl Situation<'_> {
     }
 
     fn reach(&self, [one, other]: [Circle; 2]) -> Reach {
-        let (row, other_row) = (self.policy.row(one), self.policy.row(other));
+        let row = self.policy.row(one);
+        let other_row = self.policy.row(other);
         Reach {
             read: paths::common(self.map.readable(one), self.map.readable(other)),
             write: paths::common(self.map.writable(one), self.map.writable(other)),
@@ -331,7 +333,9 @@ impl Situation<'_> {
 
     fn ask(&self, call: Examined, reach: Reach, rule: Rule, needs_owner: bool) -> Verdict {
         let release = if let Subject::Release(release) = &call.subject { Some(release.clone()) } else { None };
-        let (tool, args, labels) = (call.spec.name.clone(), call.args.clone(), self.labels.clone());
+        let tool = call.spec.name.clone();
+        let args = call.args.clone();
+        let labels = self.labels.clone();
         let question = Question { tool, args, target: call.target(), release, rule, labels, needs_owner };
         Verdict::Ask(Request { call, reach, question })
     }

@@ -210,7 +210,9 @@ pub fn resolve(base: &Path, path: &str) -> PathBuf {
         _ => base.join(path),
     };
     let parts = |path: &Path| path.components().rev().map(|part| PathBuf::from(part.as_os_str())).collect::<Vec<_>>();
-    let (mut resolved, mut rest, mut links) = (PathBuf::from("/"), parts(&whole), 0);
+    let mut resolved = PathBuf::from("/");
+    let mut rest = parts(&whole);
+    let mut links = 0;
     while let Some(part) = rest.pop() {
         match part.components().next() {
             Some(Component::ParentDir) => drop(resolved.pop()),

@@ -126,7 +126,8 @@ fn without_a_sandbox_only_the_owner_may_even_ask() {
 
 #[test]
 fn lowering_a_label_never_turns_a_refusal_into_an_allow() {
-    let (world, circle) = (World::new(), || prop::sample::select(Circle::ALL.to_vec()));
+    let world = World::new();
+    let circle = || prop::sample::select(Circle::ALL.to_vec());
     let calls = prop::sample::select([ordinary_calls(), hard_denials()].concat());
     seeded(
         600,
@@ -145,13 +146,15 @@ fn lowering_a_label_never_turns_a_refusal_into_an_allow() {
 
 #[test]
 fn no_approval_and_no_mode_opens_a_hard_denial() {
-    let (world, circle) = (World::new(), || prop::sample::select(Circle::ALL.to_vec()));
+    let world = World::new();
+    let circle = || prop::sample::select(Circle::ALL.to_vec());
     let mode = prop::option::of(prop::sample::select(Mode::ALL));
     seeded(
         400,
         (circle(), circle(), prop::sample::select(hard_denials()), mode, any::<[bool; 2]>()),
         |(speaker, influence, call, mode, flags)| {
-            let (labels, [has_task_grant, is_question]) = (labels(speaker, speaker, influence), flags);
+            let labels = labels(speaker, speaker, influence);
+            let [has_task_grant, is_question] = flags;
             // Only a request can be approved.
             let verdict =
                 world.decide(&Situation { has_task_grant, is_question, mode, ..world.situation(&labels) }, &call);

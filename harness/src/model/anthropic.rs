@@ -47,9 +47,15 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         Some(effort) => (Some(json!({"type": "adaptive"})), Some(json!({"effort": effort}))),
     };
     let body = json!({
-        "model": config.name, "system": request.system, "messages": messages, "stream": true,
+        "model": config.name,
+        "system": request.system,
+        "messages": messages,
+        "stream": true,
         "max_tokens": config.max_tokens.map_or(USUAL_MAX_TOKENS.min(context_length / 5), |tokens| tokens as usize),
-        "cache_control": {"type": "ephemeral"}, "temperature": config.temperature, "top_p": config.top_p, "thinking": thinking,
+        "cache_control": {"type": "ephemeral"},
+        "temperature": config.temperature,
+        "top_p": config.top_p,
+        "thinking": thinking,
         "output_config": effort,
     });
     let path =
@@ -74,7 +80,10 @@ fn encode_message(message: &Message, thinking: &[Value]) -> (&'static str, Vec<V
     match message {
         Message::User { pictures, .. } => {
             let pictures = pictures.iter().map(|picture| {
-                json!({"type": "image", "source": {"type": "base64", "media_type": picture.mime, "data": picture.base64}})
+                json!({
+                    "type": "image",
+                    "source": {"type": "base64", "media_type": picture.mime, "data": picture.base64},
+                })
             });
             ("user", pictures.chain(said).collect())
         }
@@ -126,7 +135,8 @@ impl Events {
 
 impl Decoder for Events {
     fn event(&mut self, event: &Value, answer: &mut Answer) -> Result<bool, Fault> {
-        let (index, block) = (count(&event["index"]), &event["content_block"]);
+        let index = count(&event["index"]);
+        let block = &event["content_block"];
         match (string(&event["type"]), string(&block["type"])) {
             ("message_start", _) => self.usage(&event["message"]["usage"], answer),
             ("content_block_start", "text") => answer.text += string(&block["text"]),

@@ -25,7 +25,8 @@ pub async fn default_model(config: &Config) -> (ModelConfig, String) {
         let variable = format!("{vendor}_API_KEY");
         if config.secret(&variable).is_some() {
             let given = std::env::var(format!("{vendor}_BASE_URL")).ok().and_then(|url| url.try_into().ok());
-            let (base_url, why) = (given.or(address.map(WebUrl::known)), format!("{variable} is set"));
+            let base_url = given.or(address.map(WebUrl::known));
+            let why = format!("{variable} is set");
             return (
                 ModelConfig {
                     provider,
@@ -110,8 +111,8 @@ impl Model {
             return Some(Abilities { context_length, sees, calls_tools: None });
         }
         if let Some(llama) = self.get(root("props")).await {
-            let (sees, calls_tools) =
-                (llama["modalities"]["vision"].as_bool(), llama["chat_template_caps"]["supports_tools"].as_bool());
+            let sees = llama["modalities"]["vision"].as_bool();
+            let calls_tools = llama["chat_template_caps"]["supports_tools"].as_bool();
             return Some(Abilities {
                 context_length: number(&llama["default_generation_settings"]["n_ctx"]),
                 sees,

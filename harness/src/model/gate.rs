@@ -97,7 +97,8 @@ mod tests {
         let [greedy, patient, owner] = [(1, Circle::Others), (2, Circle::Others), (3, Circle::Owner)]
             .map(|(id, circle)| Caller { identity: Identity::Telegram(id), circle });
         let mut held = vec![gate.enter(&greedy).now_or_never().unwrap(), gate.enter(&greedy).now_or_never().unwrap()];
-        let (mut third, mut other) = (Box::pin(gate.enter(&greedy)), Box::pin(gate.enter(&patient)));
+        let mut third = Box::pin(gate.enter(&greedy));
+        let mut other = Box::pin(gate.enter(&patient));
         assert!((&mut third).now_or_never().is_none() && (&mut other).now_or_never().is_none());
         assert!(gate.enter(&owner).now_or_never().is_some());
         held.pop();

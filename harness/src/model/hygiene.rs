@@ -16,7 +16,8 @@ fn find_tag(text: &str, tag: &str) -> Option<usize> {
 fn extract(text: &str, tags: &[&str]) -> (String, Vec<String>) {
     let (mut rest, mut contents) = (text.to_owned(), Vec::new());
     for tag in tags.iter().filter(|_| text.contains('<')) {
-        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let open = format!("<{tag}>");
+        let close = format!("</{tag}>");
         while let Some(start) = find_tag(&rest, &open) {
             let (inside, after) =
                 rest[start + open.len()..].split_once(&close).unwrap_or((&rest[start + open.len()..], ""));

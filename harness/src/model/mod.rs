@@ -123,7 +123,8 @@ impl Model {
     }
 
     pub fn cost(&self, usage: Usage) -> f64 {
-        let (prices, cached) = (self.config.prices, usage.cached.min(usage.input));
+        let prices = self.config.prices;
+        let cached = usage.cached.min(usage.input);
         let input =
             (usage.input - cached) as f64 * prices.input + cached as f64 * prices.cached.unwrap_or(prices.input);
         (input + usage.output as f64 * prices.output) / 1e6

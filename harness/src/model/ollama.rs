@@ -10,7 +10,12 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
     let system = json!({"role": "system", "content": request.system});
     let messages: Vec<_> =
         [system].into_iter().chain(request.messages.iter().map(|message| encode_message(draft, message))).collect();
-    let options = json!({"num_ctx": context_length, "num_predict": config.max_tokens, "temperature": config.temperature, "top_p": config.top_p});
+    let options = json!({
+        "num_ctx": context_length,
+        "num_predict": config.max_tokens,
+        "temperature": config.temperature,
+        "top_p": config.top_p,
+    });
     let think = draft.effort().map(|effort| match effort {
         Effort::Off => json!(false),
         Effort::Low => json!("low"),
@@ -37,7 +42,12 @@ fn encode_message(draft: &Draft, message: &Message) -> Value {
                 .iter()
                 .map(|call| json!({"id": call.id, "function": {"name": call.tool, "arguments": call.object()}}))
                 .collect();
-            json!({"role": "assistant", "content": text, "thinking": draft.opaque(message), "tool_calls": (!calls.is_empty()).then_some(calls)})
+            json!({
+                "role": "assistant",
+                "content": text,
+                "thinking": draft.opaque(message),
+                "tool_calls": (!calls.is_empty()).then_some(calls),
+            })
         }
     })
 }

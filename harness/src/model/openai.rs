@@ -18,7 +18,10 @@ pub(super) fn effort_word(effort: Effort) -> &'static str {
 }
 
 pub(super) fn function(spec: &crate::tools::Spec) -> Value {
-    json!({"type": "function", "function": {"name": spec.name, "description": spec.description, "parameters": spec.schema}})
+    json!({
+        "type": "function",
+        "function": {"name": spec.name, "description": spec.description, "parameters": spec.schema},
+    })
 }
 
 pub(super) fn encode(draft: &Draft) -> Outbound {
@@ -33,8 +36,12 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         .host_str()
         .is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
     let mut body = json!({
-        "model": config.name, "stream": true, "stream_options": {"include_usage": true}, "temperature": config.temperature,
-        "top_p": config.top_p, "reasoning_effort": draft.effort().map(effort_word),
+        "model": config.name,
+        "stream": true,
+        "stream_options": {"include_usage": true},
+        "temperature": config.temperature,
+        "top_p": config.top_p,
+        "reasoning_effort": draft.effort().map(effort_word),
         (if is_openai { "max_completion_tokens" } else { "max_tokens" }): config.max_tokens,
     });
     body["messages"] = messages.into();
@@ -47,7 +54,10 @@ fn encode_message(draft: &Draft, message: &Message) -> Value {
         Message::User { text, pictures } => {
             let pictures =
                 pictures.iter().map(|picture| json!({"type": "image_url", "image_url": {"url": picture.data_url()}}));
-            json!({"role": "user", "content": pictures.chain([json!({"type": "text", "text": text})]).collect::<Vec<_>>()})
+            json!({
+                "role": "user",
+                "content": pictures.chain([json!({"type": "text", "text": text})]).collect::<Vec<_>>(),
+            })
         }
         Message::Tool { call, text, .. } => json!({"role": "tool", "tool_call_id": call, "content": text}),
         Message::Assistant { text, calls, .. } => {
@@ -81,8 +91,9 @@ struct Chunks {
 
 impl Chunks {
     fn call_fragment(&mut self, fragment: &Value, calls: &mut Vec<Call>) {
-        let (index, id, name) =
-            (fragment["index"].as_i64(), string(&fragment["id"]), string(&fragment["function"]["name"]));
+        let index = fragment["index"].as_i64();
+        let id = string(&fragment["id"]);
+        let name = string(&fragment["function"]["name"]);
         // Some servers leave the index out, or give every call the same one.
         let continues = |at: &usize| match id {
             "" => index.is_some() || name.is_empty(),
@@ -133,7 +144,9 @@ impl Decoder for Chunks {
                 (_, first) => drop(self.reasoning.insert(name.into(), first.clone())),
             }
         }
-        items(&delta["tool_calls"]).iter().for_each(|fragment| self.call_fragment(fragment, &mut answer.calls));
+        for fragment in items(&delta["tool_calls"]).iter() {
+            self.call_fragment(fragment, &mut answer.calls);
+        }
         Ok(choice["finish_reason"].is_string() || choice["message"].is_object())
     }
 

@@ -7,13 +7,26 @@ use serde_json::{Value, json};
 pub(super) fn encode(draft: &Draft) -> Outbound {
     let Draft { config, request, .. } = draft;
     let tools = draft.tools(|spec| {
-        json!({"type": "function", "name": spec.name, "description": spec.description, "parameters": spec.schema, "strict": false})
+        json!({
+            "type": "function",
+            "name": spec.name,
+            "description": spec.description,
+            "parameters": spec.schema,
+            "strict": false,
+        })
     });
     let input: Vec<_> = request.messages.iter().flat_map(|message| encode_message(draft, message)).collect();
     let body = json!({
-        "model": config.name, "instructions": request.system, "input": input, "stream": true, "store": false,
-        "include": ["reasoning.encrypted_content"], "max_output_tokens": config.max_tokens, "temperature": config.temperature,
-        "top_p": config.top_p, "reasoning": draft.effort().map(|effort| json!({"effort": openai::effort_word(effort)})),
+        "model": config.name,
+        "instructions": request.system,
+        "input": input,
+        "stream": true,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+        "max_output_tokens": config.max_tokens,
+        "temperature": config.temperature,
+        "top_p": config.top_p,
+        "reasoning": draft.effort().map(|effort| json!({"effort": openai::effort_word(effort)})),
     });
     Outbound { path: "responses", body, tools, decoder: Box::<Events>::default() }
 }
@@ -33,7 +46,12 @@ fn encode_message(draft: &Draft, message: &Message) -> Vec<Value> {
             let reasoning = draft.opaque(message).map_or(&[][..], items).iter().cloned();
             let said = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
             let calls = calls.iter().map(|call| {
-                json!({"type": "function_call", "call_id": call.id, "name": call.tool, "arguments": call.object().to_string()})
+                json!({
+                    "type": "function_call",
+                    "call_id": call.id,
+                    "name": call.tool,
+                    "arguments": call.object().to_string(),
+                })
             });
             reasoning.chain(said).chain(calls).collect()
         }

@@ -18,13 +18,20 @@ fn encode(provider: Provider, model: &str, messages: &[Message]) -> wire::Outbou
 
 fn decode(provider: Provider, chunks: &[&[u8]]) -> Result<Answer, Fault> {
     let mut stream = Stream::new(encode(provider, "m", &[Message::user("q")]).decoder);
-    chunks.iter().try_for_each(|chunk| stream.feed(chunk))?;
+    for chunk in chunks.iter() {
+        stream.feed(chunk)?;
+    }
     stream.finish("m")
 }
 
 /// Each provider's way of thinking "PONDER", saying "Смотрю 👀" and reading `a.md`, for 30 tokens in and 7 out.
 fn events(provider: Provider) -> Vec<Value> {
-    let chunk = |delta: Value| json!({"object": "chat.completion.chunk", "choices": [{"index": 0, "delta": delta, "finish_reason": null}]});
+    let chunk = |delta: Value| {
+        json!({
+            "object": "chat.completion.chunk",
+            "choices": [{"index": 0, "delta": delta, "finish_reason": null}],
+        })
+    };
     let delta = |index: u8, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
     let start =
         |index: u8, block: Value| json!({"type": "content_block_start", "index": index, "content_block": block});
@@ -159,7 +166,8 @@ fn a_damaged_stream_gives_a_fault_or_well_formed_calls() {
     seeded(1000, (prop::sample::select(&PROVIDERS[..]), edits), |(provider, edits)| {
         let mut bytes = on_the_wire(provider, &events(provider));
         for (from, to, length) in edits {
-            let (from, to) = (from.index(bytes.len()), to.index(bytes.len()));
+            let from = from.index(bytes.len());
+            let to = to.index(bytes.len());
             let piece = bytes[from..(from + length).min(bytes.len())].to_vec();
             bytes.splice(to..=to, piece);
         }

@@ -65,7 +65,9 @@ impl Draft<'_> {
 
 /// Options that are not configured are not sent.
 pub(super) fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 

@@ -54,7 +54,8 @@ impl Documents {
         let shelf = Shelf(self.shelves);
         let title = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         for passage in passages(&read(&path).unwrap_or_default(), PASSAGE_BYTES) {
-            let (id, text) = (self.passages.len() as i64 + 1, format!("{title} {passage}"));
+            let id = self.passages.len() as i64 + 1;
+            let text = format!("{title} {passage}");
             self.index.add(&Entry {
                 id,
                 shelf,

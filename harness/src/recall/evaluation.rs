@@ -25,7 +25,8 @@ impl Engine {
     /// `path` has one JSON object a line: `{"query": …, "evidence": […]}`.
     pub async fn evaluate(self: &Arc<Self>, path: &Path) -> Result<Evaluation> {
         let viewer = self.store.read(|db| db.viewer_of(&db.person(&Identity::Terminal)?, &self.policy()))?;
-        let (mut questions, mut sums) = (0, [0.0; 2]);
+        let mut questions = 0;
+        let mut sums = [0.0; 2];
         for (line, number) in text::read_file(path)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
             let Question { query, evidence } =
                 serde_json::from_str(line).with_context(|| format!("{}: line {number}", path.display()))?;

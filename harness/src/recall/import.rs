@@ -145,7 +145,8 @@ fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for entry in ignore::WalkBuilder::new(root).git_ignore(false).sort_by_file_name(Ord::cmp).build() {
         let entry = entry?;
-        let (path, is_file) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_file()));
+        let path = entry.path();
+        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
         let name = path
             .strip_prefix(root)
             .ok()
@@ -180,7 +181,9 @@ impl Engine {
     pub fn import(&self, items: Vec<Item>, published_to: Option<Circle>, mut report: impl FnMut()) -> Result<usize> {
         let (circle, kind) = published_to.map_or((Circle::Owner, Kind::Direct), |circle| (circle, Kind::Published));
         self.store.write(|db| {
-            let (mut added, mut rooms, mut repeats) = (0, HashMap::new(), HashMap::new());
+            let mut added = 0;
+            let mut rooms = HashMap::new();
+            let mut repeats = HashMap::new();
             for Item { thread, source_id, time, author, text, voice } in
                 items.into_iter().inspect(|_| report()).filter(|item| !item.text.trim().is_empty())
             {
@@ -197,8 +200,8 @@ impl Engine {
                 if !rooms.contains_key(&thread) {
                     rooms.insert(thread.clone(), db.room_at(&Address::Archive(format!("import/{thread}")))?);
                 }
-                let (room, identity) =
-                    (&rooms[&thread], if let Voice::Person(identity) = &voice { Some(identity.clone()) } else { None });
+                let room = &rooms[&thread];
+                let identity = if let Voice::Person(identity) = &voice { Some(identity.clone()) } else { None };
                 let influence = match voice {
                     Voice::Importer => circle,
                     Voice::Person(identity) => db.person(&identity)?.circle,

@@ -67,7 +67,9 @@ impl Learner {
         );
         for (features, needed) in examples.iter().cycle().take(examples.len() * 20) {
             let error = f32::from(*needed) - learner.probability(features);
-            features.iter().for_each(|&at| learner.weights[at] += 0.1 * (error - 0.01 * learner.weights[at]));
+            for &at in features.iter() {
+                learner.weights[at] += 0.1 * (error - 0.01 * learner.weights[at]);
+            }
         }
         learner
     }
@@ -85,10 +87,8 @@ impl Learner {
         let (older, held_out) = examples.split_at(examples.len() * 4 / 5);
         let shortfalls = examples.iter().filter(|(_, needed)| *needed).count();
         let challenger = (examples.len() >= MIN_EXAMPLES && shortfalls >= MIN_SHORTFALLS).then(|| Self::train(older));
-        let (score, held) = (
-            challenger.as_ref().map(|challenger| challenger.f1(held_out)),
-            champion.map_or(0.0, |champion| champion.f1(held_out)),
-        );
+        let score = challenger.as_ref().map(|challenger| challenger.f1(held_out));
+        let held = champion.map_or(0.0, |champion| champion.f1(held_out));
         let replaced = score.is_some_and(|score| score > held.max(0.5));
         (
             Training { turns: examples.len(), shortfalls, challenger: score, champion: held, replaced },

@@ -198,7 +198,8 @@ mod tests {
     #[ignore = "needs ONNX Runtime, and downloads 180 MB"]
     async fn onnx_runtime_and_candle_give_the_same_vectors() {
         assert!(circlet_memory::embed::has_runtime(), "set ORT_DYLIB_PATH");
-        let (texts, mut vectors) = (["The boat is in the harbour.".to_owned(), "Tea?".to_owned()], Vec::new());
+        let texts = ["The boat is in the harbour.".to_owned(), "Tea?".to_owned()];
+        let mut vectors = Vec::new();
         for recipe in
             [Recipe::on_runtime("Xenova/all-MiniLM-L6-v2"), Recipe::on_candle("sentence-transformers/all-MiniLM-L6-v2")]
         {

@@ -65,8 +65,10 @@ impl Source for Store {
 
     fn entries_after(&self, id: i64, limit: usize) -> Result<Vec<Entry>> {
         let entry = |record: Record| {
-            let (id, shelf, thread, time) =
-                (record.id.0, record.filing().shelf(), record.room.0, record.time.seconds());
+            let id = record.id.0;
+            let shelf = record.filing().shelf();
+            let thread = record.room.0;
+            let time = record.time.seconds();
             Entry { id, shelf, thread, time, author: record.author, text: record.text }
         };
         Ok(self.read(|db| db.records_after(RecordId(id), limit as u32))?.into_iter().map(entry).collect())
@@ -225,8 +227,12 @@ impl Engine {
             }
         }
         let idle = self.config.memory.unload_after.0;
-        self.recall.meaning.iter().for_each(|meaning| meaning.unload_if_idle(idle));
-        self.recall.index.try_lock().map(|mut index| index.take_if(|(_, used)| used.elapsed() >= idle));
+        if let Some(meaning) = &self.recall.meaning {
+            meaning.unload_if_idle(idle);
+        }
+        if let Some(mut index) = self.recall.index.try_lock() {
+            index.take_if(|(_, used)| used.elapsed() >= idle);
+        }
         Ok(Next::After(idle.min(MINUTE)))
     }
 }

@@ -39,7 +39,8 @@ impl Reference {
     }
 
     fn visible_in(&self, room: i64) -> BTreeSet<RecordId> {
-        let (circle, readers) = (self.audience(room), self.readers(room));
+        let circle = self.audience(room);
+        let readers = self.readers(room);
         let sees = |&&(_, from, privacy): &&(RecordId, i64, u8)| {
             let all_belong = from < 0 && !readers.is_empty() && readers.is_subset(&self.readers(from));
             let by_row = circle == 1 || circle == 2 && from < 0 && privacy >= 3;
@@ -62,7 +63,8 @@ fn search_returns_exactly_what_the_plain_rule_allows() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     seeded(25, prop::collection::vec(event, 10..50), |events| {
         let folder = tempfile::tempdir().unwrap();
-        let (engine, mut reference) = (Engine::open(Home::open(folder.path()).unwrap()).unwrap(), Reference::default());
+        let engine = Engine::open(Home::open(folder.path()).unwrap()).unwrap();
+        let mut reference = Reference::default();
         let room = |chat| engine.store.write(|db| db.room_at(&Address::Telegram { chat, topic: None })).unwrap();
         for event in events {
             match event {

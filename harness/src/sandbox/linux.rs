@@ -56,7 +56,8 @@ pub fn restrict(command: &mut Command, grants: &[Grant], rights: &Rights) -> Res
             ruleset = ruleset.add_rule(PathBeneath::new(handle, allowed))?;
         }
     }
-    let (filters, mut ruleset) = (filters(rights)?, Some(ruleset));
+    let filters = filters(rights)?;
+    let mut ruleset = Some(ruleset);
     let enter = move || {
         let refused = || io::Error::from_raw_os_error(libc::EPERM);
         rustix::thread::set_no_new_privs(true)?;

@@ -145,7 +145,8 @@ impl Bounded {
             self.head.extend(self.tail);
             return String::from_utf8_lossy(&self.head).into_owned();
         }
-        let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(self.tail.make_contiguous()));
+        let head = String::from_utf8_lossy(&self.head);
+        let tail = String::from_utf8_lossy(self.tail.make_contiguous());
         let broken = char::REPLACEMENT_CHARACTER;
         text::join_cut(head.trim_end_matches(broken), self.left_out, tail.trim_start_matches(broken))
     }
@@ -159,7 +160,9 @@ mod tests {
     fn long_output_is_cut_between_characters() {
         let mut output = Bounded::default();
         output.add(b"a");
-        (0..1000).for_each(|_| output.add("ж".repeat(100).as_bytes()));
+        for _ in 0..1000 {
+            output.add("ж".repeat(100).as_bytes());
+        }
         output.add(b"z");
         let text = output.into_text();
         assert!(text.starts_with("aж") && text.contains("ж\n[… 170002 bytes left out …]\nж") && text.ends_with("жz"));

@@ -69,7 +69,8 @@ pub fn parse(command: &str) -> Result<Script, Unparsed> {
     }
     // Quoted closers can hide nesting from the count, and the parser recurses and backtracks. So a command that could
     // be deep gets a stack that no 64 KiB can overflow, and a deadline.
-    let (command, (sender, receiver)) = (command.to_owned(), std::sync::mpsc::channel());
+    let command = command.to_owned();
+    let (sender, receiver) = std::sync::mpsc::channel();
     let parser = std::thread::Builder::new().stack_size(openers * (128 << 10) + (1 << 20));
     parser.spawn(move || sender.send(walk::script(&command))).map_err(|_| Unparsed::TooDeep)?;
     receiver.recv_timeout(Duration::from_secs(2)).unwrap_or(Err(Unparsed::TooDeep))
@@ -90,7 +91,8 @@ fn nesting(command: &str) -> (usize, usize) {
         });
         (deepest, opened)
     };
-    let (brackets, blocks) = (measure(&mut { brackets }), measure(&mut { blocks }));
+    let brackets = measure(&mut { brackets });
+    let blocks = measure(&mut { blocks });
     let prefixes = ["if", "while", "until", "!"].iter().map(|word| command.matches(word).count()).sum::<usize>();
     (brackets.0.max(blocks.0), brackets.1 + blocks.1 + prefixes)
 }

@@ -15,7 +15,9 @@ type Walked<T = ()> = Result<T, Unparsed>;
 pub(super) fn script(command: &str) -> Walked<Script> {
     let program = program(command)?;
     let mut walker = Walker::default();
-    program.complete_commands.iter().try_for_each(|list| walker.list(list))?;
+    for list in &program.complete_commands {
+        walker.list(list)?;
+    }
     let is_plain = is_one_bare_command(&program) && !walker.expands;
     let words = walker.commands.first().map(|command| command.words.clone());
     let plain =
@@ -93,7 +95,9 @@ impl Walker {
         };
         let Some(RedirectList(redirects)) = redirects else { return Ok(()) };
         let mut simple = Simple { line: self.line, ..Simple::default() };
-        redirects.iter().try_for_each(|redirect| self.redirect(redirect, &mut simple))?;
+        for redirect in redirects.iter() {
+            self.redirect(redirect, &mut simple)?;
+        }
         self.commands.push(simple);
         Ok(())
     }
@@ -106,18 +110,24 @@ impl Walker {
             }
             Compound::ArithmeticForClause(clause) => {
                 let parts = [&clause.initializer, &clause.condition, &clause.updater];
-                parts.into_iter().flatten().try_for_each(|part| self.substitutions(&part.value))?;
+                for part in parts.into_iter().flatten() {
+                    self.substitutions(&part.value)?;
+                }
                 self.list(&clause.body.list)
             }
             Compound::BraceGroup(group) => self.list(&group.list),
             Compound::Subshell(subshell) => self.list(&subshell.list),
             Compound::ForClause(clause) => {
-                clause.values.iter().flatten().try_for_each(|value| self.word(value).map(drop))?;
+                for value in clause.values.iter().flatten() {
+                    self.word(value)?;
+                }
                 self.list(&clause.body.list)
             }
             Compound::CaseClause(clause) => {
                 let words = clause.cases.iter().flat_map(|case| &case.patterns).chain([&clause.value]);
-                words.into_iter().try_for_each(|word| self.word(word).map(drop))?;
+                for word in words {
+                    self.word(word)?;
+                }
                 clause.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
             }
             Compound::IfClause(clause) => {
@@ -151,8 +161,8 @@ impl Walker {
         }
         let mut simple = Simple { line: self.line, ..Simple::default() };
         let name = command.word_or_name.clone().map(Item::Word);
-        let (before, after) =
-            (command.prefix.iter().flat_map(|items| &items.0), command.suffix.iter().flat_map(|items| &items.0));
+        let before = command.prefix.iter().flat_map(|items| &items.0);
+        let after = command.suffix.iter().flat_map(|items| &items.0);
         for item in before.chain(&name).chain(after) {
             match item {
                 Item::AssignmentWord(_, word) if simple.words.is_empty() => simple.assignments.push(self.word(word)?),
@@ -168,7 +178,8 @@ impl Walker {
     }
 
     fn push(&mut self, mut simple: Simple) -> Walked {
-        let (inner, line) = (wrappers::inner(&mut simple), simple.line);
+        let inner = wrappers::inner(&mut simple);
+        let line = simple.line;
         self.commands.push(simple);
         inner.into_iter().try_for_each(|inner| match inner {
             Inner::Words(words) => self.deeper(|walker| walker.push(Simple { words, line, ..Simple::default() })),

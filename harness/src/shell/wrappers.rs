@@ -74,7 +74,9 @@ fn wrapped(&(name, valued, operands): &(&str, &[&str], usize), arguments: &[Stri
         });
         let placeholder = given.filter(|given| !given.is_empty()).unwrap_or("{}");
         if words.iter().any(|word| word.contains(placeholder)) {
-            words.iter_mut().for_each(|word| *word = word.replace(placeholder, &UNKNOWN.to_string()));
+            for word in words.iter_mut() {
+                *word = word.replace(placeholder, &UNKNOWN.to_string());
+            }
         } else {
             words.push(UNKNOWN.into());
         }

@@ -49,7 +49,8 @@ fn front_matter(text: &str) -> Result<(String, String)> {
         let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         anyhow::Ok(unquoted.map_or(value.clone(), String::from))
     };
-    let (name, description) = (field("name")?, field("description")?);
+    let name = field("name")?;
+    let description = field("description")?;
     package::check_name(&name, 64)?;
     ensure!((1..=1024).contains(&description.chars().count()), "the description is 1 to 1024 characters");
     Ok((name, description))
@@ -140,8 +141,8 @@ pub(crate) fn load(engine: &Engine, circle: Circle, name: &str, file: &str) -> R
 /// It is the owner's alone until they open it to a circle, since it may hold what this room knows.
 pub(crate) fn propose(engine: &Engine, by: &Person, args: &Value) -> Result<String> {
     let field = |name: &str| args[name].as_str().unwrap_or_default();
-    let (name, description) =
-        (crate::text::excerpt(field("name"), 80), crate::text::excerpt(field("description"), 1025));
+    let name = crate::text::excerpt(field("name"), 80);
+    let description = crate::text::excerpt(field("description"), 1025);
     let main = format!("---\nname: {name}\ndescription: {description}\n---\n{}", field("instructions"));
     let (name, description) = front_matter(&main)?;
     let skills = engine.store.read(|db| db.skills())?;

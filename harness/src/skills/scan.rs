@@ -68,7 +68,8 @@ fn in_language(language: &str, source: &str) -> Found {
 
 /// The model runs what the instructions show as readily as a script. Samples need not parse, though.
 fn fenced(markdown: &str) -> Found {
-    let (mut found, mut lines) = (Vec::new(), markdown.lines().zip(1..));
+    let mut found = Vec::new();
+    let mut lines = markdown.lines().zip(1..);
     while let Some((line, number)) = lines.next() {
         if let Some(language) = line.trim().strip_prefix("```").filter(|language| *language != "md") {
             let block: Vec<_> =

@@ -126,7 +126,9 @@ impl Store {
         let wakes = db.wakes.take();
         drop(db);
         drop(connection);
-        wakes.into_iter().for_each(|wake| self.wake(wake));
+        for wake in wakes {
+            self.wake(wake);
+        }
         Ok(value)
     }
 
@@ -192,7 +194,9 @@ fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
             copy(&connection, &backup).context("cannot back the store up before migrating it")?;
         }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        migrations[found..].iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        for migration in migrations[found..].iter() {
+            transaction.execute_batch(migration)?;
+        }
         transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
         transaction.commit()?;
     }

@@ -282,7 +282,8 @@ impl Db<'_> {
 
     /// Erases a record and all that was made from it. Returns how many records went.
     pub(crate) fn erase(&self, id: RecordId) -> Result<usize> {
-        let (mut doomed, mut count) = (vec![id], 0);
+        let mut doomed = vec![id];
+        let mut count = 0;
         while let Some(id) = doomed.pop() {
             let Some(record) = self.record(id)? else { continue };
             doomed.extend(self.values::<RecordId>("SELECT record FROM derivations WHERE source = ?", [id])?);

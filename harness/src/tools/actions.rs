@@ -36,8 +36,11 @@ pub(super) async fn start(name: &str, call: &Examined, context: &Context<'_>) ->
             "{resource} is busy ({running} running, {waiting} waiting), so nothing was queued"
         );
         ensure!(waiting < MAX_WAITING, "{MAX_WAITING} jobs are waiting for {resource} already");
-        let (identity, labels) = (scene.person.identity.clone(), scene.labels.clone());
-        let (action, args, state) = (name.into(), call.args.clone(), JobState::Waiting);
+        let identity = scene.person.identity.clone();
+        let labels = scene.labels.clone();
+        let action = name.into();
+        let args = call.args.clone();
+        let state = JobState::Waiting;
         let job = Job {
             id: JobId(0),
             action,

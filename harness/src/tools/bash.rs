@@ -23,7 +23,8 @@ pub(super) async fn run(call: &Examined, reach: &Reach, context: &Context<'_>) -
         _ if reach.shell => ["bash", "-c", call.text("command")].map(String::from).into(),
         _ => bail!("the owner's row has no shell, so only a plain command can run"),
     };
-    let (map, rights) = (&context.ground.map, rights(reach, context));
+    let map = &context.ground.map;
+    let rights = rights(reach, context);
     // Without a sandbox, the guard has had the owner approve this very command.
     let prepare = if sandbox::support() == Support::None { sandbox::bare } else { sandbox::confine };
     let sandbox::Confined { mut command, scratch: _scratch } = prepare(&arguments, &map.base, &rights)?;
@@ -81,7 +82,8 @@ fn sandbox_hint(output: &str, reach: &Reach, context: &Context) -> Option<String
 }
 
 fn rights(reach: &Reach, context: &Context) -> Rights {
-    let (map, terminal) = (&context.ground.map, context.scene.session.as_ref().map(|_| &context.scene.policy.terminal));
+    let map = &context.ground.map;
+    let terminal = context.scene.session.as_ref().map(|_| &context.scene.policy.terminal);
     let caches = terminal.iter().flat_map(|rules| &rules.write).filter(|_| !reach.write.is_empty()).map(|entry| {
         let path = paths::resolve(&map.base, entry);
         if entry.ends_with('/') {

@@ -57,7 +57,9 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Perm
             .context("cannot write in its folder")?,
     );
     let finish = || {
-        permissions.into_iter().try_for_each(|permissions| file.set_permissions(permissions))?;
+        if let Some(permissions) = permissions {
+            file.set_permissions(permissions)?;
+        }
         file.write_all(content)?;
         file.sync_data()?;
         std::io::Result::Ok(rustix::fs::renameat(&folder, &temporary, &folder, name)?)

@@ -19,7 +19,8 @@ pub(super) struct Content {
 
 pub(super) fn content(path: &Path) -> Result<Option<Content>> {
     let Some(file) = open_file(path)? else { return Ok(None) };
-    let (about, mut bytes) = (file.metadata()?, Vec::new());
+    let about = file.metadata()?;
+    let mut bytes = Vec::new();
     ensure!(about.len() <= MAX_FILE_BYTES, "it is larger than 50 MiB");
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     Ok(Some(Content { bytes, permissions: about.permissions() }))
@@ -45,7 +46,8 @@ pub(super) fn path_of(call: &Examined) -> &Path {
 }
 
 pub(super) fn read(ground: &Ground, call: &Examined) -> Result<Output> {
-    let (path, shown) = (path_of(call), ground.map.show(path_of(call)));
+    let path = path_of(call);
+    let shown = ground.map.show(path_of(call));
     if path.is_dir() {
         return Ok(list(ground, path));
     }
@@ -55,7 +57,8 @@ pub(super) fn read(ground: &Ground, call: &Examined) -> Result<Output> {
     // Masked whole, or a page could begin inside a private key.
     let text = mask::secrets(&text);
     let number = |name: &str| call.args[name].as_u64().filter(|number| *number > 0).map(|number| number as usize);
-    let (first, total) = (number("offset").unwrap_or(1), text.lines().count());
+    let first = number("offset").unwrap_or(1);
+    let total = text.lines().count();
     let (mut page, mut next) = (String::new(), first);
     for line in text.split_inclusive('\n').skip(first - 1).take(number("limit").unwrap_or(usize::MAX)) {
         if !page.is_empty() && page.len() + line.len() > MAX_RESULT_BYTES - 200 {
@@ -124,7 +127,8 @@ fn keep_in_trash(engine: &Engine, turn: TurnId, path: &Path, content: &Content) 
 }
 
 pub(super) fn change(engine: &Engine, turn: TurnId, ground: &Ground, call: &Examined) -> Result<Output> {
-    let (path, shown) = (path_of(call), ground.map.show(path_of(call)));
+    let path = path_of(call);
+    let shown = ground.map.show(path_of(call));
     let work = || {
         let before = content(path)?;
         let after = changed(call, before.as_ref())?;
@@ -144,8 +148,11 @@ pub(crate) fn undo(engine: &Engine, turn: TurnId) -> Result<Vec<String>> {
         let path = Path::new(&name);
         let work = || {
             let old = replaced.map(|name| std::fs::read(engine.home.root().join("trash").join(name))).transpose();
-            let (old, present) = (old.context("its old content has left the trash")?, content(path)?);
-            present.iter().try_for_each(|content| keep_in_trash(engine, turn, path, content).map(drop))?;
+            let old = old.context("its old content has left the trash")?;
+            let present = content(path)?;
+            if let Some(content) = &present {
+                keep_in_trash(engine, turn, path, content)?;
+            }
             match (old, present) {
                 (Some(old), present) => replace_file(path, &old, present.map(|content| content.permissions)),
                 (None, Some(_)) => remove_file(path),

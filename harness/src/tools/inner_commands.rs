@@ -9,7 +9,8 @@ pub(super) async fn answer(words: &[String], context: &Context<'_>) -> Result<Ou
     let (scene, store) = (context.scene, &context.engine.store);
     match circlet_words(words).as_slice() {
         ["status"] => {
-            let (labels, version) = (&scene.labels, env!("CARGO_PKG_VERSION"));
+            let labels = &scene.labels;
+            let version = env!("CARGO_PKG_VERSION");
             let tasks = store.read(|db| db.tasks_seen_by(&scene.viewer))?.len();
             let whom =
                 format!("{}, circle {}, influence {}", scene.person.identity, labels.circle(), labels.influence());

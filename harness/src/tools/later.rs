@@ -14,7 +14,8 @@ pub(super) fn create(call: &Examined, context: &Context) -> Result<Output> {
         if is_reminder { (Errand::Reminder, call.text("text")) } else { (Errand::Task, call.text("prompt")) };
     // Models fill the fields that they do not mean with nothing.
     let given = |name| Some(call.text(name).trim().to_owned()).filter(|text| !text.is_empty());
-    let (at, cron) = (given("at"), given("cron"));
+    let at = given("at");
+    let cron = given("cron");
     let in_seconds = call.args["in_seconds"].as_i64().filter(|seconds| *seconds != 0 || at.is_none() && cron.is_none());
     let scene = context.scene;
     let order = Order { errand, text: text.into(), when: When { in_seconds, at, cron }, zone: scene.zone };
@@ -36,7 +37,8 @@ pub(super) fn list(context: &Context) -> Result<Output> {
 }
 
 pub(super) fn cancel(call: &Examined, context: &Context) -> Result<Output> {
-    let (scene, id) = (context.scene, TaskId(call.args["id"].as_i64().unwrap_or_default()));
+    let scene = context.scene;
+    let id = TaskId(call.args["id"].as_i64().unwrap_or_default());
     // An owner's reach over other people's tasks does not pass to whoever has lowered the turn's influence.
     let is_owner = scene.labels.influence() == crate::Circle::Owner;
     let cancelled =

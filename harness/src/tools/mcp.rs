@@ -144,7 +144,8 @@ impl Engine {
         running.retain(|name, server| wanted.get(name).is_some_and(|(config, _)| *config == server.config));
         for (name, (config, plugin)) in wanted {
             running.entry(name.clone()).or_insert_with(|| {
-                let (stop, reset) = (CancellationToken::new(), Arc::new(Notify::new()));
+                let stop = CancellationToken::new();
+                let reset = Arc::new(Notify::new());
                 let link = Link { engine: self.clone(), name, config: config.clone(), plugin, reset: reset.clone() };
                 tokio::spawn(stop.clone().run_until_cancelled_owned(link.keep_up()));
                 Server { config, state: State::Starting, tools: Vec::new(), reset, _stop: stop.drop_guard() }
@@ -245,8 +246,8 @@ impl Link {
             .stderr(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot start {}", arguments[0]))?;
-        let (session, pipes) =
-            (Session::of(child.id()), child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?);
+        let session = Session::of(child.id());
+        let pipes = child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?;
         Ok((serve_client_with_lifecycle((), pipes, lifecycle).await?, Some((session, child, scratch))))
     }
 

@@ -33,7 +33,8 @@ pub(super) fn listing(records: &[Record], zone: Tz, when_empty: &str) -> Output 
 }
 
 pub(super) async fn search(query: &str, limit: Option<i64>, context: &Context<'_>) -> Result<Output> {
-    let (scene, limit) = (context.scene, limit.unwrap_or(USUAL_LIMIT).clamp(1, MAX_LIMIT) as usize);
+    let scene = context.scene;
+    let limit = limit.unwrap_or(USUAL_LIMIT).clamp(1, MAX_LIMIT) as usize;
     // The request that is being answered would be its own best match.
     let search =
         Search { without_turn: Some(context.turn), ..Search::new(query, scene.viewer.clone(), limit, scene.zone) };
@@ -42,7 +43,8 @@ pub(super) async fn search(query: &str, limit: Option<i64>, context: &Context<'_
 
 pub(super) fn save(text: &str, context: &Context) -> Result<Output> {
     ensure!((1..=MAX_NOTE_BYTES).contains(&text.trim().len()), "a note is 1 to {MAX_NOTE_BYTES} bytes");
-    let (scene, text) = (context.scene, crate::mask::secrets(text.trim()).into_owned());
+    let scene = context.scene;
+    let text = crate::mask::secrets(text.trim()).into_owned();
     let id = context.engine.store.write(|db| {
         let sources = db.requests_of(context.turn)?;
         db.add_record(crate::store::Draft { sources, ..scene.draft(Role::Note, text, context.turn, db.now) })

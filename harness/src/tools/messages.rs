@@ -10,7 +10,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 const MAX_RELEASE_BYTES: usize = 16_000;
 
 pub(super) fn send_file(call: &Examined, context: &Context) -> Result<Output> {
-    let (scene, path) = (context.scene, path_of(call));
+    let scene = context.scene;
+    let path = path_of(call);
     let shown = context.ground.map.show(path);
     let bytes =
         content(path).and_then(|content| content.context("there is no such file")).context(shown.clone())?.bytes;
@@ -31,7 +32,8 @@ pub(super) fn send_file(call: &Examined, context: &Context) -> Result<Output> {
 pub(super) fn release(call: &Examined, context: &Context) -> Result<Output> {
     let Subject::Release(release) = &call.subject else { bail!("the readers were not worked out") };
     ensure!((1..=MAX_RELEASE_BYTES).contains(&release.text.trim().len()), "text is 1 to {MAX_RELEASE_BYTES} bytes");
-    let (scene, text) = (context.scene, mask::secrets(&release.text).into_owned());
+    let scene = context.scene;
+    let text = mask::secrets(&release.text).into_owned();
     context.engine.store.write(|db| match &release.to {
         Destination::Notices(circle) => {
             db.announce(&scene.person, *circle, scene.labels.influence(), &text, Vec::new()).map(drop)

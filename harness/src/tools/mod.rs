@@ -62,7 +62,8 @@ impl Engine {
 
     /// The row's tools, and those that could be asked for when the speaker may escalate.
     pub fn tools_for(&self, policy: &Policy, labels: &Labels) -> Vec<Arc<Spec>> {
-        let (row, speaker) = (policy.row(labels.circle()), policy.row(labels.speaker()));
+        let row = policy.row(labels.circle());
+        let speaker = policy.row(labels.speaker());
         let mut tools = self.tools();
         tools.retain(|spec| row.has_tool(&spec.name) || speaker.escalate);
         tools.retain(|spec| spec.origin != Origin::Builtin(Builtin::TaskCreate) || speaker.ticks.contains(&Tick::Hour));
@@ -176,8 +177,11 @@ async fn dispatch(call: &Examined, reach: &Reach, context: &Context<'_>) -> Resu
         Origin::Mcp { server, tool } => return context.engine.mcp.call(server, tool, &call.args).await,
     };
     let on_disk = |work: fn(&Engine, TurnId, &Ground, &Examined, &Reach) -> Result<Output>| {
-        let (engine, turn, ground, call, reach) =
-            (context.engine.clone(), context.turn, context.ground.clone(), call.clone(), reach.clone());
+        let engine = context.engine.clone();
+        let turn = context.turn;
+        let ground = context.ground.clone();
+        let call = call.clone();
+        let reach = reach.clone();
         async move { tokio::task::spawn_blocking(move || work(&engine, turn, &ground, &call, &reach)).await? }
     };
     let (config, scene) = (&context.engine.config, context.scene);

@@ -28,7 +28,8 @@ pub(super) async fn search(query: &str, config: &Config) -> Result<Output> {
             (net::json(request, TIMEOUT).await.context("SearXNG")?["results"].take(), "content")
         }
         (None, variable) => {
-            let (address, variable) = (&config.web.brave_url, variable.as_deref().unwrap_or_default());
+            let address = &config.web.brave_url;
+            let variable = variable.as_deref().unwrap_or_default();
             let key = config.secret(variable).with_context(|| format!("{variable} is not set"))?;
             let request = net::client(address.url())?.get(address.with("res/v1/web/search")).query(&[("q", query)]);
             let answer = net::json(request.header("x-subscription-token", key.expose_secret()), TIMEOUT)

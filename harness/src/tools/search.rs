@@ -14,7 +14,9 @@ const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
 
 /// The regular files under `start` that may be read, without those that git ignores.
 pub(crate) fn walk(ground: &Ground, start: &Path, readable: &[PathBuf]) -> impl Iterator<Item = PathBuf> + use<> {
-    let (mut roots, map, began) = (paths::common(&[start.into()], readable), ground.map.clone(), Instant::now());
+    let mut roots = paths::common(&[start.into()], readable);
+    let map = ground.map.clone();
+    let began = Instant::now();
     roots.sort();
     roots.dedup_by(|inner, outer| inner.starts_with(outer));
     let walk_root = move |root: PathBuf| {
@@ -63,7 +65,8 @@ pub(super) fn glob(ground: &Ground, call: &Examined, reach: &Reach) -> Result<Ou
     let whole = call.text("pattern").trim();
     let fixed =
         whole[..whole.find(['*', '?', '[', '{']).unwrap_or(whole.len())].rfind('/').map_or(0, |slash| slash + 1);
-    let (start, pattern) = (paths::resolve(&ground.map.base, &whole[..fixed]), &whole[fixed..]);
+    let start = paths::resolve(&ground.map.base, &whole[..fixed]);
+    let pattern = &whole[fixed..];
     // A bare name fits at any depth.
     let matcher = globset::GlobBuilder::new(pattern)
         .literal_separator(whole.contains('/'))

@@ -169,7 +169,9 @@ pub(super) static BUILTINS: LazyLock<Vec<Arc<Spec>>> = LazyLock::new(|| {
             let (kind, about) =
                 parameter.split_once(": ").map_or((parameter, None), |(kind, about)| (kind, Some(about)));
             let mut property = json!({"type": kind.trim_end_matches('?')});
-            about.into_iter().for_each(|about| property["description"] = about.into());
+            if let Some(about) = about {
+                property["description"] = about.into();
+            }
             required.extend((!kind.ends_with('?')).then(|| name.clone()));
             properties.insert(name, property);
         }

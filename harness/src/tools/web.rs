@@ -67,7 +67,9 @@ async fn follow(mut url: Url, allowed: &[Network]) -> Result<Output> {
         let header = |name: &str| {
             response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned()
         };
-        let (status, kind, location) = (response.status(), header("content-type").to_lowercase(), header("location"));
+        let status = response.status();
+        let kind = header("content-type").to_lowercase();
+        let location = header("location");
         if status.is_redirection() {
             url = url.join(&location).context("the site redirects to a bad address")?;
             continue;
@@ -138,7 +140,9 @@ mod tests {
             (&["127.0.0.1", "10.1.2.3", "169.254.169.254", "100.64.0.1", "0.0.0.0", "255.255.255.255"], false),
             (&["::1", "::", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:7f00:1::"], false),
         ] {
-            addresses.iter().for_each(|address| assert_eq!(is_public(address.parse().unwrap()), expected, "{address}"));
+            for address in addresses.iter() {
+                assert_eq!(is_public(address.parse().unwrap()), expected, "{address}");
+            }
         }
     }
 

@@ -104,7 +104,8 @@ impl Run {
     }
 
     async fn ask_at_desk(&self, call: &Call, request: Request) -> Result<Verdict> {
-        let (question, asked) = (request.question.clone(), Verdict::Ask(request));
+        let question = request.question.clone();
+        let asked = Verdict::Ask(request);
         let (Some(session), Some(examined)) = (&self.scene.session, asked.call()) else { return Ok(asked) };
         let Some(is_allowed) = session.desk.confirm(&question, examined).await else {
             return Ok(Verdict::Refuse(Refusal::because(
@@ -129,16 +130,22 @@ impl Run {
 
     /// Returns the id of the entry in the turn's route.
     fn log_verdict(&self, db: &Db, call: &Call, decision: Decision, rule: Rule) -> Result<i64> {
-        let (labels, tool, summary) =
-            (&self.scene.labels, text::excerpt(&mask::secrets(&call.tool), 64), summary(call));
+        let labels = &self.scene.labels;
+        let tool = text::excerpt(&mask::secrets(&call.tool), 64);
+        let summary = summary(call);
         let event = match decision {
             Decision::Allow => Event::TrustAllowed,
             Decision::Ask => Event::TrustAsked,
             Decision::Deny => Event::TrustDenied,
         };
         let details = json!({
-            "turn": self.id, "room": self.scene.room.address, "circle": labels.circle(), "influence": labels.influence(), "tool": tool,
-            "about": summary, "rule": rule,
+            "turn": self.id,
+            "room": self.scene.room.address,
+            "circle": labels.circle(),
+            "influence": labels.influence(),
+            "tool": tool,
+            "about": summary,
+            "rule": rule,
         });
         db.audit(event, &self.scene.person.identity, details)?;
         db.add_call(self.id, &tool, &summary, decision, rule)
@@ -152,13 +159,16 @@ impl Run {
         let engine = self.engine.clone();
         self.answer(call, Output::failure(text), |(db, run)| {
             run.log_verdict(db, call, Decision::Deny, refusal.rule)?;
-            engaged.iter().try_for_each(|(command, finding)| db.log_engaged(command, finding, "refused", None))?;
+            if let Some((command, finding)) = &engaged {
+                db.log_engaged(command, finding, "refused", None)?;
+            }
             db.count_refusal(engine.today(), run.scene.labels.circle())
         })
     }
 
     fn park(&mut self, call: &Call, request: Request, engaged: Engaged) -> Result<Handled> {
-        let (identity, rules) = (self.scene.person.identity.clone(), self.scene.policy.approvals.clone());
+        let identity = self.scene.person.identity.clone();
+        let rules = self.scene.policy.approvals.clone();
         let pending = self.engine.store.read(|db| db.pending_approvals())?;
         if pending.iter().filter(|approval| approval.identity == identity).count() >= rules.max_pending as usize {
             return self.refuse(call, Rule::TooManyPending.into(), engaged);
@@ -203,8 +213,9 @@ impl Run {
         let began = Instant::now();
         let mut output =
             tools::run(permit, &Context { engine: &self.engine, scene: &self.scene, turn: self.id, ground }).await;
-        let (millis, digest, exit_code) =
-            (began.elapsed().as_millis() as i64, text::sha256(&output.text), output.exit_code);
+        let millis = began.elapsed().as_millis() as i64;
+        let digest = text::sha256(&output.text);
+        let exit_code = output.exit_code;
         let event = || json!({"tool": call.tool, "args": call.object(), "result": output.text, "exit_code": exit_code});
         if let Some(reason) = self.hook(Hook::AfterTool, event).await? {
             output = Output::failure(format!("The call ran, but a plugin withheld its result: {reason}"));
@@ -216,15 +227,24 @@ impl Run {
         self.answer(call, output, |(db, run)| {
             db.note_call_ended(entry, exit_code, millis)?;
             let outcome = json!({"exit_code": exit_code, "millis": millis, "output_sha256": digest});
-            engaged.iter().try_for_each(|(command, finding)| db.log_engaged(command, finding, "ran", Some(outcome.clone())))?;
-            let heading = json!({"event": Event::CallExecuted, "identity": run.scene.person.identity, "turn": run.id, "tool": call.tool});
+            if let Some((command, finding)) = &engaged {
+                db.log_engaged(command, finding, "ran", Some(outcome.clone()))?;
+            }
+            let heading = json!({
+                "event": Event::CallExecuted,
+                "identity": run.scene.person.identity,
+                "turn": run.id,
+                "tool": call.tool,
+            });
             db.log(crate::audit::CHAIN, heading, outcome)
         })
     }
 
     /// Takes a call's result into the turn, in one commit with what `log` writes.
     fn answer(&mut self, call: &Call, output: Output, log: impl FnOnce((&Db, &Self)) -> Result<()>) -> Result<Handled> {
-        output.sources.iter().for_each(|(circle, what)| self.scene.labels.absorb(*circle, what));
+        for (circle, what) in &output.sources {
+            self.scene.labels.absorb(*circle, what);
+        }
         if output.is_web {
             // A page or a search that echoes the model's own words does not make them somebody else's.
             let known = self.frame.known_urls.len();

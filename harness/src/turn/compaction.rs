@@ -106,10 +106,13 @@ pub(crate) fn fit_lines(lines: Vec<String>, limit: usize) -> String {
 
 /// Cuts the middle out of long texts and arguments until the messages take at most `limit` tokens, or are all short.
 pub(super) fn shrink(messages: &mut [Message], limit: usize) {
-    let (whole, mut cap) = (messages.to_vec(), bytes_for(limit));
+    let whole = messages.to_vec();
+    let mut cap = bytes_for(limit);
     while tokens(&*messages) > limit && cap >= 16 {
         messages.clone_from_slice(&whole);
-        messages.iter_mut().for_each(|message| cut(message, cap));
+        for message in messages.iter_mut() {
+            cut(message, cap);
+        }
         cap = cap * 3 / 4;
     }
 }

@@ -85,7 +85,8 @@ impl Run {
         let (system, conversation) = engine.store.read(|db| {
             Ok((prompt::system(engine, db, &scene)?, prompt::conversation(db, &scene, &frame, db.steps(id)?)?))
         })?;
-        let (plugins, engine) = (engine.active_plugins()?, engine.clone());
+        let plugins = engine.active_plugins()?;
+        let engine = engine.clone();
         Ok(Self {
             engine,
             id,
@@ -103,7 +104,8 @@ impl Run {
 
     /// Summarises a room's whole conversation, and returns what to tell the person.
     pub async fn compact_room(engine: &Arc<Engine>, mut scene: Scene, focus: &str) -> Result<String> {
-        let (mut frame, language) = (Frame::default(), scene.person.language());
+        let mut frame = Frame::default();
+        let language = scene.person.language();
         engine.store.read(|db| start::surround(engine, db, &mut scene, &mut frame, Depth::CONVERSATION, false))?;
         if frame.history.is_empty() {
             return Ok(Phrase::NothingToCompact.text(language));
@@ -186,7 +188,9 @@ impl Run {
             let said = (!text.is_empty() || !calls.is_empty()).then_some(Message::Assistant { text, calls, opaque });
             let steps: Vec<_> = said.into_iter().chain(correction.map(Message::user)).collect();
             self.engine.store.write(|db| {
-                steps.iter().try_for_each(|step| db.add_step(self.id, step))?;
+                for step in steps.iter() {
+                    db.add_step(self.id, step)?;
+                }
                 db.save_turn(self.id, &self.scene.labels, &self.frame)
             })?;
             self.conversation.steps.extend(steps);
@@ -246,7 +250,9 @@ impl Run {
             ("identity", json!(self.scene.person.identity)),
             ("circle", json!(self.scene.labels.circle())),
         ];
-        heading.into_iter().for_each(|(name, value)| event[name] = value);
+        for (name, value) in heading {
+            event[name] = value;
+        }
         self.engine.run_hooks(&self.plugins, hook, &event, self.id).await
     }
 

@@ -78,10 +78,10 @@ impl Watcher {
         let mut last = self.last_text.lock();
         if self.wants_text && (raw.len() < 2000 || last.is_none_or(|last| last.elapsed() > Duration::from_millis(50))) {
             *last = Some(Instant::now());
-            Some(hygiene::visible_so_far(raw))
-                .filter(|text| !text.is_empty())
-                .into_iter()
-                .for_each(|text| self.send(Progress::Text(text)));
+            let text = hygiene::visible_so_far(raw);
+            if !text.is_empty() {
+                self.send(Progress::Text(text));
+            }
         }
     }
 }

@@ -55,7 +55,8 @@ impl Scene {
         labels: Labels,
         session: Option<Session>,
     ) -> Result<Self> {
-        let (policy, zone) = (engine.policy(), person.zone(engine.config.timezone));
+        let policy = engine.policy();
+        let zone = person.zone(engine.config.timezone);
         Ok(Self {
             viewer: db.viewer(&room, labels.circle(), &policy)?,
             room,
@@ -106,7 +107,8 @@ impl Scene {
             Err(refusal) => return Verdict::Refuse(refusal),
         };
         let verdict = engine.store.read(|db| {
-            let (engagement, task) = (db.engagement()?, frame.purpose.task());
+            let engagement = db.engagement()?;
+            let task = frame.purpose.task();
             let situation = Situation {
                 policy: &self.policy,
                 map,

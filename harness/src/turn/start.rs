@@ -57,7 +57,9 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
         scene.labels.absorb(scene.room.floor, "what this agent was shown within the last hour");
     }
     for heard in &heard {
-        heard.source.iter().for_each(|(circle, what)| scene.labels.absorb(*circle, what));
+        if let Some((circle, what)) = &heard.source {
+            scene.labels.absorb(*circle, what);
+        }
         frame.pictures.extend(heard.pictures.iter().cloned());
         frame.learn_urls(&heard.verbatim);
         frame.reply_to = heard.message.filter(|_| scene.room.is_group());
@@ -75,12 +77,16 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
     }
     engine.store.write(|db| {
         let (room, identity) = (&scene.room, &scene.person.identity);
-        batch.iter().try_for_each(|waiting| db.dequeue(waiting.id).map(drop))?;
+        for waiting in batch.iter() {
+            db.dequeue(waiting.id)?;
+        }
         let id = db.add_turn(room.id, identity, tick, choice.depth, recalled, &scene.labels)?;
         for heard in heard {
             let draft = Draft { turn: Some(id), ..heard.draft(room, &scene.person) };
             let record = db.add_record(draft)?;
-            heard.message.iter().try_for_each(|message| db.note_shown(room.place, *message, Some(record), None))?;
+            if let Some(message) = &heard.message {
+                db.note_shown(room.place, *message, Some(record), None)?;
+            }
             frame.requests.push(record);
         }
         if room.is_group() {
@@ -88,7 +94,13 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
         }
         db.set_steps(id, &steps)?;
         db.count_turn(engine.today(), scene.labels.circle())?;
-        frame.depth_log = json!({"turn": id, "depth": choice.depth, "by_cues": choice.by_cues, "guess": choice.guess, "recalled": recalled});
+        frame.depth_log = json!({
+            "turn": id,
+            "depth": choice.depth,
+            "by_cues": choice.by_cues,
+            "guess": choice.guess,
+            "recalled": recalled,
+        });
         db.save_turn(id, &scene.labels, &frame)?;
         Ok((id, frame))
     })
@@ -147,9 +159,9 @@ pub(super) fn surround(
     while notes.iter().map(|note| note.text.len()).sum::<usize>() > MAX_NOTE_BYTES {
         notes.remove(0);
     }
-    notes.iter().for_each(|note| {
-        scene.labels.absorb(note.influence, &format!("saved note {} (/clean sets it aside)", note.id))
-    });
+    for note in notes.iter() {
+        scene.labels.absorb(note.influence, &format!("saved note {} (/clean sets it aside)", note.id));
+    }
     (frame.history, frame.notes) =
         (history.iter().map(|record| record.id).collect(), notes.iter().map(|note| note.id).collect());
     Ok([history, notes].concat())

@@ -49,11 +49,14 @@ impl Run {
                 return Ok(Err(fault));
             }
             let messages: Vec<_> = self.conversation.messages().cloned().collect();
-            let (request, watcher) = (self.request(&messages), &self.watcher);
+            let request = self.request(&messages);
+            let watcher = &self.watcher;
             let outcome = self.call_model(&request, &|text| watcher.text(text)).await?;
             match outcome {
                 Err(Fault { kind: FaultKind::Overflow(stated), .. }) if may_compact && !has_overflowed => {
-                    stated.into_iter().for_each(|length| self.model.learn_context_length(length));
+                    if let Some(length) = stated {
+                        self.model.learn_context_length(length);
+                    }
                     // The estimate was too low or the configured length too high; this request's size bounds both.
                     (self.guessed_context, has_overflowed) = (request.tokens() * 9 / 10, true);
                 }
@@ -73,8 +76,8 @@ impl Run {
         let (old, mut new) = self.conversation.split(kept);
         let mut summary = None;
         if old.messages().next().is_some() {
-            let (transcript, size) =
-                (old.transcript(context / 2, &self.frame.recall_calls), self.budget(context).summary.max(100));
+            let transcript = old.transcript(context / 2, &self.frame.recall_calls);
+            let size = self.budget(context).summary.max(100);
             let focus =
                 if focus.is_empty() { String::new() } else { format!(" Dwell on: {}.", text::excerpt(focus, 500)) };
             let system = format!("{} Use at most {} words.{focus}", compaction::INSTRUCTIONS, size / 2);
@@ -150,7 +153,8 @@ impl Run {
 
     /// What to ask of the model instead of passing this answer on. May mend the answer in place.
     pub(super) fn correction(&mut self, answer: &mut String) -> Option<&'static str> {
-        let (config, asked) = (&self.model.config, self.conversation.request.as_ref().map_or("", Message::text));
+        let config = &self.model.config;
+        let asked = self.conversation.request.as_ref().map_or("", Message::text);
         let people_use_cjk = || {
             self.conversation
                 .messages()

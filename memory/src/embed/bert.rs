@@ -37,7 +37,8 @@ impl Bert {
         let stack = |row: fn(&tokenizers::Encoding) -> &[u32]| {
             Tensor::new(encodings.iter().map(|encoding| row(encoding).to_vec()).collect::<Vec<_>>(), &Device::Cpu)
         };
-        let (ids, mask) = (stack(tokenizers::Encoding::get_ids)?, stack(tokenizers::Encoding::get_attention_mask)?);
+        let ids = stack(tokenizers::Encoding::get_ids)?;
+        let mask = stack(tokenizers::Encoding::get_attention_mask)?;
         let states = self.model.forward(&ids, &ids.zeros_like()?, Some(&mask))?;
         let mask = mask.to_dtype(DType::F32)?.unsqueeze(2)?;
         Ok(states.broadcast_mul(&mask)?.sum(1)?.broadcast_div(&mask.sum(1)?)?.to_vec2()?)
@@ -52,7 +53,9 @@ impl Embedder for Bert {
         let mut vectors = vec![Vec::new(); texts.len()];
         for batch in order.chunks(BATCH) {
             let embedded = self.embed_batch(batch.iter().map(|&at| texts[at].as_str()).collect())?;
-            batch.iter().zip(embedded).for_each(|(&at, vector)| vectors[at] = vector);
+            for (&at, vector) in batch.iter().zip(embedded) {
+                vectors[at] = vector;
+            }
         }
         Ok(vectors)
     }

@@ -58,8 +58,8 @@ impl Local {
             *loaded = Some(load.await.map_err(|error| broken(error.into()))?.map_err(broken)?);
         }
         let (front, rest) = prompt::render(request);
-        let (limit, (sender, mut texts)) =
-            (config.max_tokens.unwrap_or(USUAL_MAX_TOKENS) as usize, mpsc::unbounded_channel());
+        let limit = config.max_tokens.unwrap_or(USUAL_MAX_TOKENS) as usize;
+        let (sender, mut texts) = mpsc::unbounded_channel();
         let work = tokio::task::spawn_blocking(move || {
             loaded.as_mut().context("it is loaded")?.generate(&front, &rest, limit, &sender)
         });
@@ -107,7 +107,9 @@ impl Loaded {
             }
             self.read.extend((position == end).then(|| (tokens[..end].into(), model.clone())));
         }
-        let (stop, mut written, mut text) = (self.tokenizer.token_to_id(prompt::END), Vec::new(), String::new());
+        let stop = self.tokenizer.token_to_id(prompt::END);
+        let mut written = Vec::new();
+        let mut text = String::new();
         while Some(next) != stop
             && written.len() < limit
             && position < CONTEXT

@@ -59,12 +59,14 @@ struct Stored {
 
 fn quantise(folder: &Path) -> Result<()> {
     let shape: Shape = serde_json::from_slice(&std::fs::read(folder.join("config.json"))?)?;
-    let (mut file, mut length) = (std::fs::File::open(folder.join(CHECKPOINT))?, [0; 8]);
+    let mut file = std::fs::File::open(folder.join(CHECKPOINT))?;
+    let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     let mut index: serde_json::Map<_, _> = serde_json::from_reader(Read::take(&file, length))?;
     index.remove("__metadata__");
-    let (bar, mut tensors) = (hub::progress(index.len() as u64, "quantising {wide_bar} {percent}%"), Vec::new());
+    let bar = hub::progress(index.len() as u64, "quantising {wide_bar} {percent}%");
+    let mut tensors = Vec::new();
     // One tensor at a time, so that the whole checkpoint is never in memory.
     for (name, stored) in bar.wrap_iter(index.into_iter()) {
         let Stored { dtype, shape: dimensions, data_offsets: (start, end) } = serde_json::from_value(stored)?;
