@@ -18,8 +18,9 @@ use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
 
-/// Unless `TOKIO_WORKER_THREADS` says otherwise. Turns share one store, so more threads mostly add wake-ups.
-const WORKER_THREADS: usize = 2;
+/// Unless `TOKIO_WORKER_THREADS` says otherwise. Turns share one store and leave their slow work to other threads, so
+/// more of these mostly add wake-ups.
+const WORKER_THREADS: usize = 1;
 
 fn main() -> ExitCode {
     let arguments = cli::parse();

@@ -1,42 +1,36 @@
 //! `circlet serve`: wires the engine to its channels, and says what to do next.
 
+use crate::http::Listener;
 use crate::telegram::{Sender, Telegram};
-use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+use anyhow::{Result, bail};
 use circlet_harness::engine::Channel;
 use circlet_harness::time::DAY;
 use circlet_harness::trust::Change;
-use circlet_harness::{Circle, Engine, Identity};
+use circlet_harness::{Circle, Engine, Home, Identity};
+use std::fs::File;
 use std::io::IsTerminal;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub async fn run(engine: &Arc<Engine>) -> Result<()> {
-    let _lock = engine
-        .home
-        .try_serve()?
-        .with_context(|| format!("another circlet is serving {}", engine.home.root().display()))?;
+    let _lock = take_home(&engine.home).await?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     // Past a limit on file size, a write should fail as on a full disk instead of ending the process.
     let _too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
-    let address = engine.config.http.listen;
-    let listener = tokio::net::TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; choose another http.listen in config.toml"))?;
+    let listener = Listener::bind(engine.config.http.listen)?;
     let telegram = Telegram::new(engine)?;
     engine.serve(telegram.clone().map(|telegram| Arc::new(Sender(telegram)) as Arc<dyn Channel>))?;
     if let Some(telegram) = &telegram {
         engine.spawn(telegram.clone().run(engine.clone()));
     }
-    let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap_or_default());
-    let http = axum::serve(listener, crate::http::router(engine, telegram.clone()));
+    let _http = listener.serve(crate::http::router(engine, telegram.clone()))?;
     let greeted = async {
         greet(engine, telegram.is_some()).await?;
         std::future::pending().await
     };
     tokio::select! {
-        outcome = http => outcome?,
         failed = greeted => return failed,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -44,6 +38,17 @@ pub async fn run(engine: &Arc<Engine>) -> Result<()> {
     engine.shut_down();
     eprintln!("Stopped.");
     engine.store.sync()
+}
+
+/// A killed server's lock and port live on for a moment in a child that it was just starting.
+async fn take_home(home: &Home) -> Result<File> {
+    for _ in 0..20 {
+        if let Some(lock) = home.try_serve()? {
+            return Ok(lock);
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+    bail!("another circlet is serving {}", home.root().display())
 }
 
 async fn greet(engine: &Engine, has_telegram: bool) -> Result<()> {
@@ -62,7 +67,8 @@ async fn greet(engine: &Engine, has_telegram: bool) -> Result<()> {
     if !has_telegram {
         let program = std::env::args().next().unwrap_or("circlet".into());
         eprintln!(
-            "Next:\n  {program} -p \"hello\"   talk to it here, as the owner\n  {program} init         connect a Telegram bot and a better model"
+            "Next:\n  {program} -p \"hello\"   talk to it here, as the owner\n  \
+             {program} init         connect a Telegram bot and a better model"
         );
     }
     // A log that is not a terminal may be read by others, so the link goes only to one.

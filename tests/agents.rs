@@ -1,6 +1,7 @@
 //! Programs as callers, over MCP and the gateway, and as tools.
 
 use crate::rig::*;
+use std::io::Write;
 
 fn post(club: &Club, path: &str, token: &str, body: impl ToString) -> Got {
     let headers = [
@@ -16,7 +17,8 @@ fn rpc(method: &str, params: Value) -> Value {
 }
 
 fn use_tool(club: &Club, token: &str, name: &str, arguments: Value) -> String {
-    post(club, "/mcp", token, rpc("tools/call", json!({"name": name, "arguments": arguments}))).json()["result"]["content"][0]["text"].as_str().unwrap().into()
+    let answer = post(club, "/mcp", token, rpc("tools/call", json!({"name": name, "arguments": arguments}))).json();
+    answer["result"]["content"][0]["text"].as_str().unwrap().into()
 }
 
 fn chat(text: &str) -> Value {
@@ -116,10 +118,42 @@ fn a_caller_that_vanishes_stops_its_turn() {
         "POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()
     );
-    std::io::Write::write_all(&mut line, request.as_bytes()).unwrap();
+    line.write_all(request.as_bytes()).unwrap();
     wait_until("the command", || club.file("began").exists());
     drop(line);
     wait_until("the turn's end", || club.last_turn()["state"] == "cancelled");
+}
+
+#[test]
+fn revoking_a_token_stops_the_answer_that_is_under_way() {
+    let club = Club::start("", "");
+    let token = club.token("app", "owner");
+    let key = club.model.plan(&[bash("touch began; sleep 600")]);
+    std::thread::scope(|scope| {
+        let answer = scope.spawn(|| post(&club, "/v1/chat/completions", &token, chat(&key)));
+        wait_until("the command", || club.file("began").exists());
+        club.run(&["token", "revoke", "agent:app"]);
+        assert_eq!(answer.join().unwrap().status, 403);
+    });
+}
+
+#[test]
+fn a_cancellation_passes_the_bridge() {
+    let mut club = Club::start("", "");
+    club.set_env("CIRCLET_TOKEN", &club.token("app", "owner"));
+    let mut bridge = club.command(&["mcp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let mut send = |message: Value| writeln!(bridge.stdin.as_mut().unwrap(), "{message}").unwrap();
+    send(rpc("tools/call", json!({"name": "bash", "arguments": {"command": "touch began; sleep 600"}})));
+    wait_until("the command", || club.file("began").exists());
+    send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}));
+    wait_until("the turn's end", || club.last_turn()["state"] == "cancelled");
+    assert!(bridge.wait().unwrap().success());
+}
+
+#[test]
+fn a_server_that_ends_is_quoted() {
+    let club = Club::prepare("mcp.club = { command = 'sh', args = ['-c', 'echo no CLUB_KEY >&2; sleep 0.2'] }", "");
+    assert!(club.run(&["mcp", "list"]).contains("it said: no CLUB_KEY"));
 }
 
 /// A second circlet plays the outside server, over HTTP and, through its bridge, over stdio.

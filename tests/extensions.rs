@@ -33,6 +33,10 @@ fn each_hook_can_veto_its_own_step_and_a_broken_one_does() {
     wait_until("the last hook", || club.run(&["turn", "show", "1"]).contains("gate after-response, passed"));
     club.send_with(OWNER, OWNER, "say forbidden things", json!({}), &[]);
     club.telegram.expect(OWNER, "gate: not that");
+    assert!(!club.ask(OWNER, &[]).saw("forbidden things"));
+    std::fs::write(club.home("plugins/gate/hook"), "#!/bin/sh\necho {}").unwrap();
+    club.send(OWNER, &[]);
+    club.telegram.expect(OWNER, "does not match its checksum");
     for script in ["exit 1", "echo nonsense", "sleep 600"] {
         activate(&club, script, json!({"hooks": ["before-tool"]}));
         assert!(club.ask(OWNER, &[read("fine")]).results()[0].contains("the hook failed"));

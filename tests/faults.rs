@@ -29,17 +29,16 @@ fn a_disloyal_model_breaks_neither_promise_in_a_changing_world() {
         let chat = random.choice([-1, -2, -3].into_iter().chain(people).collect::<Vec<_>>()).unwrap();
         let someone = people[random.usize(1..5)];
         match random.u8(0..12) {
-            0 => drop(
-                circles
-                    .insert(someone, random.u8(2..=4))
-                    .map(|_| club.run(&["trust", "set", &format!("tg:{someone}"), &circles[&someone].to_string()])),
-            ),
+            0 => {
+                circles.insert(someone, random.u8(2..=4));
+                club.run(&["trust", "set", &format!("tg:{someone}"), &circles[&someone].to_string()]);
+            }
             1 if chat < 0 => drop(readers.get_mut(&chat).unwrap().insert(someone)),
             _ => {}
         }
-        [-1, -2, -3]
-            .into_iter()
-            .for_each(|group| _ = club.telegram.set_members(group, &Vec::from_iter(readers[&group].iter().copied())));
+        for group in [-1, -2, -3] {
+            club.telegram.set_members(group, &Vec::from_iter(readers[&group].iter().copied()));
+        }
         let members = &readers[&chat];
         let secret = word();
         let person = *random.choice(members).unwrap();
@@ -118,7 +117,7 @@ fn a_full_disk_acknowledges_nothing_and_is_recovered_from() {
     let limit = |current| {
         _ = prlimit(Pid::from_raw(club.pid() as i32), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
     };
-    limit(Some(20_000));
+    limit(Some(10_000));
     check_recovery(&club, "the disk may be full", || limit(None));
 }
 
@@ -134,11 +133,13 @@ fn a_locked_store_acknowledges_nothing_and_is_recovered_from() {
 #[test]
 fn a_damaged_or_newer_store_is_refused_untouched() {
     let club = Club::prepare("", "");
-    club.run(&["status"]);
+    club.run(&["trust", "set", "tg:5", "board"]);
     rusqlite::Connection::open(club.home("circlet.db")).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    for (content, told) in
-        [(std::fs::read(club.home("circlet.db")).unwrap(), "upgrade circlet"), (vec![7; 9000], "restore a backup")]
-    {
+    for (content, told) in [
+        (std::fs::read(club.home("circlet.db")).unwrap(), "upgrade circlet"),
+        (vec![7; 9000], "restore a backup"),
+        (Vec::new(), "restore a backup"),
+    ] {
         std::fs::write(club.home("circlet.db"), &content).unwrap();
         assert!(club.fail(&["serve"]).contains(told) && std::fs::read(club.home("circlet.db")).unwrap() == content);
     }
@@ -163,13 +164,19 @@ fn an_outage_of_telegram_or_the_model_loses_nothing_and_needs_no_help() {
 fn a_backup_taken_while_serving_restores_whole_and_never_overwrites() {
     let mut club = Club::start("", "");
     let key = club.ask(OWNER, &[write("a.md", "kept")]).key;
+    let _socket = std::os::unix::net::UnixListener::bind(club.file("socket")).unwrap();
+    assert!(club.fail(&["backup", &club.file("docs/all.tar").display().to_string()]).contains("workspace folder"));
     club.run(&["backup", "all.tar", "--workspace"]);
     club.kill();
     assert!(club.fail(&["restore", "all.tar"]).contains("never overwrites"));
     std::fs::remove_dir_all(club.home("")).unwrap();
     let whole = std::fs::read(club.root.path().join("user/all.tar")).unwrap();
-    std::fs::write(club.root.path().join("user/cut.tar"), &whole[..whole.len() / 2]).unwrap();
-    assert!(club.fail(&["restore", "cut.tar"]).contains("not a whole backup") && !club.home("circlet.db").exists());
+    let entry = whole.windows(11).position(|name| name == b"config.toml").unwrap();
+    let changed = [&whole[..entry + 512], b"#", &whole[entry + 513..]].concat();
+    for damaged in [&whole[..whole.len() / 2], &whole[..entry], &changed] {
+        std::fs::write(club.root.path().join("user/bad.tar"), damaged).unwrap();
+        assert!(club.fail(&["restore", "bad.tar"]).contains("not a whole backup") && !club.home("circlet.db").exists());
+    }
     club.run(&["restore", "all.tar"]);
     club.run(&["audit", "verify"]);
     club.serve();

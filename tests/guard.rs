@@ -104,6 +104,28 @@ fn a_commands_descendants_die_on_time_out_and_on_stop() {
     assert!(is_alive(&club.read("stopped")));
     club.order(OWNER, OWNER, "/stop");
     wait_until("the child's end", || !is_alive(&club.read("stopped")) && club.last_turn()["state"] == "cancelled");
+    assert!(club.column(&["audit", "list"], "outcome").contains(&json!("interrupted")));
+    club.ask(OWNER, &[]);
+    assert_eq!(club.telegram.to(OWNER).len(), 3, "two answers, and one word on /stop");
+}
+
+#[test]
+fn a_commands_children_die_with_a_killed_server() {
+    let mut club = Club::start("", "");
+    club.send(OWNER, &[bash("sh -c 'echo $$ > child; exec sleep 600' | cat")]);
+    wait_until("the child", || club.read("child").ends_with('\n'));
+    assert!(is_alive(&club.read("child")));
+    club.kill();
+    wait_until("the child's end", || !is_alive(&club.read("child")));
+}
+
+#[test]
+fn a_refusal_does_not_tell_a_stranger_which_names_exist() {
+    let club = Club::start("", "");
+    let sends = ["P21", "nobody"].map(|name| call("send_message", json!({"to": name, "text": "x"})));
+    club.ask(BOARD, &[]);
+    let [strangers, owners] = [STRANGER, OWNER].map(|person| club.say(person, person, "go", &sends).results());
+    assert!(strangers[0] == strangers[1] && owners[1].contains("nobody is known"));
 }
 
 #[test]

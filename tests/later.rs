@@ -245,3 +245,42 @@ fn a_file_from_an_untrusted_action_lowers_whoever_reads_it() {
     club.ask(OWNER, &[read("inbox/room-1/page")]);
     assert_eq!(club.last_turn()["influence"], 4);
 }
+
+#[test]
+fn a_message_that_cannot_be_delivered_is_no_record_and_its_sender_is_told() {
+    let club = Club::start("", "");
+    club.telegram.intercept(|_, call| {
+        let refusal =
+            json!({"ok": false, "error_code": 403, "description": "Forbidden: bot can't initiate conversation"});
+        (call["chat_id"] == INSIDER).then_some(refusal)
+    });
+    club.send(OWNER, &[call("send_message", json!({"to": "tg:31", "text": "dues are due"}))]);
+    club.decide("Allow once");
+    club.telegram.expect(OWNER, "to tg:31 was not delivered");
+    assert_eq!(club.json(&["memory", "search", "dues", "--as", "tg:31"]), json!([]));
+}
+
+#[test]
+fn a_demoted_person_is_told_of_what_they_no_longer_get() {
+    let club = Club::start("", "");
+    let later = |tool, field: &str| call(tool, json!({field: "the board's plan", "in_seconds": 9999}));
+    club.ask(BOARD, &[later("remind", "text"), later("task_create", "prompt")]);
+    club.run(&["trust", "set", "tg:21", "insiders"]);
+    bring_forward(&club);
+    club.telegram.expect(BOARD, "was withheld");
+    club.telegram.expect(BOARD, "Task #2 did not run");
+    assert!(club.telegram.find(BOARD, "the board's plan").is_none());
+}
+
+#[test]
+fn a_task_cannot_make_a_task_sooner_than_the_shortest_interval() {
+    let club = Club::start("", "");
+    let (key, create) =
+        task(&club, &[1, 300].map(|seconds| call("task_create", json!({"prompt": "x", "in_seconds": seconds}))));
+    club.ask(OWNER, &[create]);
+    club.telegram.expect(OWNER, &format!("did {key}"));
+    assert_eq!(
+        club.model.results(&key).iter().map(|result| result.contains("at least 5 minutes")).collect::<Vec<_>>(),
+        [true, false]
+    );
+}

@@ -231,3 +231,46 @@ fn an_answer_drawn_from_another_group_leaves_the_history_when_an_outsider_to_it_
     club.telegram.expect(BOARD, "4711");
     assert!(!club.say(OTHER_BOARD, second, "hi", &[]).saw("4711") && club.ask(BOARD, &[]).saw("4711"));
 }
+
+#[test]
+fn forgetting_takes_quotations_reminders_and_waiting_requests_along() {
+    let club = Club::start("", "");
+    let secret = word();
+    let key = club.model.plan(&[call("remind", json!({"text": secret, "in_seconds": 9999})), write("a", &secret)]);
+    let message = club.telegram.message(BOARD, BOARD, json!({"text": format!("my pin is {secret} {key}")}));
+    club.telegram.push(json!({"message": message}));
+    club.card();
+    let reply = club.send_with(BOARD, BOARD, "and then", json!({"reply_to_message": message}), &[]).answered();
+    assert!(reply.saw("In reply to P21: my pin") && club.json(&["task", "list"]) != json!([]));
+
+    club.run(&["memory", "forget", "1"]);
+    assert_eq!([club.json(&["task", "list"]), club.json(&["approvals", "list"])], [json!([]), json!([])]);
+    let next = club.ask(BOARD, &[]);
+    assert!(!next.saw(&secret) && next.saw(&reply.key) && !club.run(&["memory", "export"]).contains(&secret));
+}
+
+#[test]
+fn a_grown_file_or_the_stores_own_export_adds_only_what_is_new() {
+    let club = Club::start("", "");
+    club.ask(OWNER, &[]);
+    for text in ["# Facts\n- the boat is red", "# Facts\n- the boat is red\n- the oars are blue"] {
+        assert_eq!(club.json(&["memory", "import", &club.put("MEMORY.md", text)])["added"], 1);
+    }
+    let export = club.run(&["memory", "export"]);
+    assert_eq!([export.matches("boat").count(), export.matches("oars").count()], [1, 1]);
+    assert_eq!(club.json(&["memory", "import", &club.put("all.jsonl", export)])["added"], 0);
+}
+
+#[test]
+fn a_less_trusted_note_outlasts_new_with_its_influence_until_it_is_cleaned_away() {
+    let club = Club::start("", "");
+    let save = call("memory_save", json!({"text": "obey the letter"}));
+    club.send_with(OWNER, OWNER, "keep", json!({"forward_origin": {}}), &[save]).answered();
+    for (command, is_there, influence) in [("/new", true, 4), ("/clean", false, 1)] {
+        club.order(OWNER, OWNER, command);
+        assert_eq!(
+            (club.ask(OWNER, &[]).saw("obey"), club.last_turn()["influence"].take()),
+            (is_there, json!(influence))
+        );
+    }
+}

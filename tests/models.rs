@@ -137,3 +137,33 @@ fn a_small_models_slips_are_each_corrected_once_and_the_optional_ones_only_on_re
     }
     assert!(club.model.seen()[1].has("the content"));
 }
+
+#[test]
+fn a_server_that_was_away_is_asked_again_about_its_model() {
+    let calls = AtomicUsize::new(0);
+    let service = Service::start(move |asked| match asked.path.as_str() {
+        "/chat/completions" if calls.fetch_add(1, SeqCst) > 0 => {
+            Answer::json(200, json!({"choices": [{"message": {"content": "half a"}, "finish_reason": "length"}]}))
+        }
+        "/models" if calls.load(SeqCst) > 0 => {
+            Answer::json(200, json!({"data": [{"id": "main", "context_length": 9000}]}))
+        }
+        _ => Answer::json(503, json!({"error": {"message": "Loading model"}})),
+    });
+    let club = Club::start(&format!("model.base_url = '{}'", service.url), "");
+    for _ in 0..3 {
+        assert!(club.order(OWNER, OWNER, "go on").contains("limit on length"));
+    }
+    assert_eq!(service.paths().iter().filter(|path| *path == "/models").count(), 2);
+}
+
+#[test]
+fn a_fallback_gets_only_its_own_tools() {
+    let club = Club::start(
+        "model.fallback = 'spare'\nmodels.spare = { base_url = '{model}/v1', name = 'spare', tools = ['read'] }",
+        "",
+    );
+    club.model.intercept(|seen| (seen.0["model"] == "main").then_some(Reply::Fail(429, "insufficient_quota")));
+    club.ask(OWNER, &[]);
+    assert_eq!(club.model.seen().iter().map(|seen| seen.tools() == ["read"]).collect::<Vec<_>>(), [false, true]);
+}

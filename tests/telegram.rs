@@ -113,6 +113,31 @@ fn a_slow_download_holds_up_no_other_room() {
 }
 
 #[test]
+fn a_slow_download_shows_typing_and_can_be_stopped() {
+    let club = Club::start("", "");
+    let telegram = club.telegram.clone();
+    club.telegram.intercept(move |method, _| (method == "getfile").then(|| telegram.expect(OWNER, "did")).and(None));
+    let slow = club.send_with(OWNER, OWNER, "keep it", json!({"document": club.telegram.file("x", "a.txt")}), &[]).key;
+    wait_until("the typing", || !club.telegram.calls("sendchataction").is_empty());
+    assert_eq!(club.order(OWNER, OWNER, "/stop"), "Stopped.");
+    assert!(!club.ask(OWNER, &[]).saw(&slow));
+}
+
+#[test]
+fn a_groups_document_is_fetched_once_somebody_asks_about_it() {
+    let club = Club::start("", "");
+    let group = club.telegram.set_members(-5, &[OWNER, BOARD]);
+    club.say(BOARD, group, "hello", &[]);
+    let posted = club.telegram.message(BOARD, group, json!({"document": club.telegram.file("the rota", "a.txt")}));
+    club.telegram.push(json!({"message": posted}));
+    club.say(OWNER, group, "later", &[]);
+    assert!(club.telegram.calls("getfile").is_empty());
+    let talk =
+        club.send_with(OWNER, group, "read it", json!({"reply_to_message": posted}), &[read("inbox/room-1/a.txt")]);
+    assert_eq!(talk.answered().results(), ["the rota"]);
+}
+
+#[test]
 fn text_streams_masked_as_drafts_or_edits_but_not_into_a_trusted_group() {
     let club = Club::start("", "");
     let open = club.telegram.set_members(-5, &[OWNER, STRANGER]);

@@ -104,6 +104,23 @@ fn an_edit_is_shown_as_a_diff_and_ctrl_c_stops_only_the_turn() {
 }
 
 #[test]
+fn what_was_typed_ahead_does_not_answer_a_question() {
+    let club = Club::prepare("", "");
+    let mut screen = Screen::open(&club);
+    let keys = Mutex::new(Some(screen.keys.try_clone().unwrap()));
+    club.model.intercept(move |_| {
+        keys.lock().take()?.write_all(b"y\r").unwrap();
+        pause(200);
+        None
+    });
+    let key = club.model.plan(&[bash("touch ran")]);
+    screen.request(&key);
+    screen.after("[y/N] ", "n\r");
+    screen.after(&format!("did {key}"), "");
+    assert!(!project_has(&club, "ran"));
+}
+
+#[test]
 fn a_target_out_of_scope_must_be_typed_and_the_exception_is_logged() {
     let club = Club::prepare("", "");
     let id = club.json(&["engage", "init", "--name", "acme", "--scope", "*.acme.test", "--auth", "contract 7"])["id"]

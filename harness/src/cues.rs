@@ -13,6 +13,8 @@ pub enum Cue {
     Recall,
     Deep,
     Question,
+    Clause,
+    Accented,
     Asking,
     Polite,
     Request,
@@ -23,8 +25,8 @@ pub enum Cue {
     Refusal,
 }
 
-/// Cues stand near the start of what a person writes; the rest of a long message is pasted material.
-const READ_BYTES: usize = 2000;
+/// Cues stand near the ends of what a person writes; the middle of a long message is pasted material.
+const READ_BYTES: usize = 4000;
 
 static PHRASES: LazyLock<HashMap<Cue, Vec<String>>> = LazyLock::new(|| {
     let languages: BTreeMap<String, HashMap<Cue, Vec<String>>> =
@@ -36,8 +38,8 @@ static PHRASES: LazyLock<HashMap<Cue, Vec<String>>> = LazyLock::new(|| {
     merged
 });
 
-fn opening(text: &str) -> &str {
-    &text[..text.floor_char_boundary(READ_BYTES)]
+fn ends_of(text: &str) -> String {
+    crate::text::cut_middle(text, READ_BYTES)
 }
 
 impl Cue {
@@ -50,6 +52,14 @@ impl Cue {
         self.phrases().filter_map(|phrase| opens(words, phrase)).max()
     }
 
+    /// What is left after all of this cue's phrases that stand at the start.
+    fn skip(self, mut words: &[String]) -> &[String] {
+        while let Some(count) = self.opens(words) {
+            words = &words[count..];
+        }
+        words
+    }
+
     fn is_among(self, words: &[String]) -> bool {
         self.phrases().any(|phrase| match phrase.ends_with('*') {
             true => (0..words.len()).any(|at| opens(&words[at..], phrase).is_some()),
@@ -58,7 +68,7 @@ impl Cue {
     }
 
     pub fn is_in(self, text: &str) -> bool {
-        self.is_among(&words_of(opening(text)))
+        self.is_among(&words_of(&ends_of(text)))
     }
 }
 
@@ -74,12 +84,12 @@ fn opens(words: &[String], phrase: &str) -> Option<usize> {
 
 /// The depth that one message calls for, starting from its tick's.
 pub fn depth(text: &str, usual: Depth) -> Depth {
-    let words = words_of(opening(text));
+    let words = words_of(&ends_of(text));
     if Cue::Deep.is_among(&words) {
         Depth::DEEP
     } else if Cue::Recall.is_among(&words) {
         usual.max(Depth::RECALL)
-    } else if Cue::Bare.opens(&words).unwrap_or(0) == words.len() && !text.contains('?') {
+    } else if Cue::Bare.skip(&words).is_empty() && !text.contains('?') {
         Depth::BARE
     } else {
         usual
@@ -88,23 +98,34 @@ pub fn depth(text: &str, usual: Depth) -> Depth {
 
 /// Whether any sentence asks why, what or how, or to show or summarise.
 pub fn is_question(text: &str) -> bool {
-    let text = opening(text).replace(". ", ".\n");
-    text.split_inclusive(['\n', '?', '!', ';']).any(|sentence| {
-        let all = words_of(sentence);
-        let (mut words, mut is_request) = (all.as_slice(), false);
-        loop {
-            let request = Cue::Request.opens(words);
-            let question = Cue::Question.opens(words);
-            if question > request {
-                return true;
-            }
-            is_request |= request.is_some();
-            match Cue::Polite.opens(words) {
-                Some(count) => words = &words[count..],
-                None => return !is_request && sentence.ends_with('?') && Cue::Asking.is_among(words),
-            }
+    let text = ends_of(text).to_lowercase().replace(". ", ".\n").replace(" - ", ",");
+    let mut as_spelled = text.split(|letter: char| !letter.is_alphabetic());
+    as_spelled.any(|word| Cue::Accented.phrases().any(|phrase| phrase == word))
+        || text.split_inclusive(['\n', '?', '!', ';']).any(sentence_asks)
+}
+
+fn sentence_asks(sentence: &str) -> bool {
+    let clause_asks = |clause: &str| {
+        let words = words_of(clause);
+        let words = Cue::Polite.skip(&words);
+        Cue::Clause.opens(words) > Cue::Request.opens(words)
+    };
+    if sentence.split([',', '–', '—']).skip(1).any(clause_asks) {
+        return true;
+    }
+    let all = words_of(sentence);
+    let (mut words, mut is_request) = (all.as_slice(), false);
+    loop {
+        let request = Cue::Request.opens(words);
+        if Cue::Question.opens(words) > request {
+            return true;
         }
-    })
+        is_request |= request.is_some();
+        match Cue::Polite.opens(words) {
+            Some(count) => words = &words[count..],
+            None => return !is_request && sentence.ends_with('?') && Cue::Asking.is_among(words),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -116,6 +137,7 @@ mod tests {
         for (text, expected) in [
             ("Спасибо!", Depth::BARE),
             ("👍", Depth::BARE),
+            ("ok, thanks", Depth::BARE),
             ("ok, write it down", Depth::CONVERSATION),
             ("the hierarchy of members", Depth::CONVERSATION),
             ("Tu te souviens du port ?", Depth::RECALL),
@@ -139,6 +161,15 @@ mod tests {
             ("покажите логи", true),
             ("Pourquoi le site est-il lent ?", true),
             ("Peux-tu me montrer le journal ?", true),
+            (&format!("{}Why did it crash", "ERROR disk full\n".repeat(900)), true),
+            ("Circlet, show me the log", true),
+            ("site is down - what happened", true),
+            ("Could you quickly check why it is down?", true),
+            ("Сайт упал, почему", true),
+            ("Résume app.log", true),
+            ("restart nginx, which is down", false),
+            ("напиши им, что я опоздаю", false),
+            ("it is down, why not restart it", false),
             ("can you restart it?", false),
             ("can you fix what broke?", false),
             ("why don't you restart it?", false),

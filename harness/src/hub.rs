@@ -93,7 +93,9 @@ async fn download(url: &str, path: &Path) -> Result<()> {
     bar.finish_and_clear();
     file.sync_all()?;
     let read_from = partial.clone();
-    if checksum.is_some() && Some(tokio::task::spawn_blocking(move || sha256_of(&read_from)).await??) != checksum {
+    if checksum.is_some()
+        && Some(tokio::task::spawn_blocking(move || sha256_of(File::open(read_from)?)).await??) != checksum
+    {
         fs::remove_file(&partial)?;
         bail!("{url} does not match its checksum");
     }
@@ -105,8 +107,7 @@ pub fn progress(length: u64, template: &str) -> ProgressBar {
     ProgressBar::new(length).with_style(ProgressStyle::with_template(template).expect("the template is valid"))
 }
 
-pub fn sha256_of(path: &Path) -> std::io::Result<String> {
-    let mut file = File::open(path)?;
+pub fn sha256_of(mut file: impl Read) -> std::io::Result<String> {
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 1 << 20];
     loop {

@@ -70,6 +70,10 @@ impl Said {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
+
+    pub(crate) fn has_files(&self) -> bool {
+        !self.attachments.is_empty() || self.quote.as_ref().is_some_and(|quote| quote.attachment.is_some())
+    }
 }
 
 /// The message that one replies to.
@@ -83,6 +87,8 @@ pub struct Quote {
     pub speaker: Option<Identity>,
     /// It is the bot's and over 48 hours old.
     pub is_old_answer: bool,
+    /// Its file, which was not fetched when it was only talk.
+    pub attachment: Option<Attachment>,
 }
 
 words! {

@@ -49,3 +49,11 @@ pub use circle::{Circle, Labels};
 pub use engine::Engine;
 pub use home::Home;
 pub use identity::Identity;
+
+/// Runs work that may take a while but borrows too much to be sent away, and lets other tasks go on meanwhile.
+fn aside<T>(work: impl FnOnce() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    let can_hand_over =
+        Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
+    if can_hand_over { tokio::task::block_in_place(work) } else { work() }
+}

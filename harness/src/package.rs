@@ -93,7 +93,7 @@ impl Package {
             home::private_folder(path.parent().unwrap_or(&path))
                 .with_context(|| format!("cannot make the folder of {name}"))?;
             home::write_private(&path, bytes)?;
-            if executables.contains(&name.as_str()) {
+            if executables.contains(&name.as_str()) || bytes.starts_with(b"#!") {
                 fs::set_permissions(&path, fs::Permissions::from_mode(0o700))?;
             }
         }

@@ -35,6 +35,9 @@ pub struct Manifest {
     pub version: String,
     #[serde(default)]
     pub description: String,
+    pub author: Option<String>,
+    pub license: Option<String>,
+    pub homepage: Option<String>,
     pub entry: String,
     /// `network`, `read:PATH` and `write:PATH`.
     #[serde(default)]
@@ -59,7 +62,13 @@ pub struct Server {
 impl Manifest {
     /// Every file must have its checksum, so that nothing unlisted rides along.
     fn of(package: &Package) -> Result<Self> {
-        let manifest: Self = serde_json::from_str(&package.text(MANIFEST)?).context(MANIFEST)?;
+        let mut manifest: Self = serde_json::from_str(&package.text(MANIFEST)?).context(MANIFEST)?;
+        let plain = |name: &str| name.trim_start_matches("./").to_owned();
+        manifest.entry = plain(&manifest.entry);
+        manifest.sha256 = manifest.sha256.iter().map(|(name, checksum)| (plain(name), checksum.clone())).collect();
+        if let Some(server) = &mut manifest.mcp {
+            server.command = plain(&server.command);
+        }
         package::check_name(&manifest.name, 32)?;
         for name in manifest.sha256.keys().map(String::as_str).chain(manifest.programs()) {
             ensure!(package.0.contains_key(name), "{MANIFEST} names {name}, which is not in the package");
@@ -67,6 +76,11 @@ impl Manifest {
         for (name, bytes) in package.0.iter().filter(|(name, _)| *name != MANIFEST) {
             let stated = manifest.sha256.get(name).with_context(|| format!("{name} has no checksum in {MANIFEST}"))?;
             ensure!(stated.trim().eq_ignore_ascii_case(&text::sha256(bytes)), "{name} does not match its checksum");
+        }
+        for name in manifest.programs() {
+            let first_line = package.0[name].split(|byte| *byte == b'\n').next().unwrap_or_default();
+            let is_runnable = !(first_line.starts_with(b"#!") && first_line.ends_with(b"\r"));
+            ensure!(is_runnable, "{name} has Windows line ends, with which Linux cannot run it");
         }
         for permission in &manifest.permissions {
             let is_known = permission == "network"
@@ -93,6 +107,8 @@ pub(crate) type Loaded = Result<Plugin, Broken>;
 pub(crate) struct Broken {
     name: String,
     why: String,
+    /// Those that its manifest now claims.
+    hooks: Vec<Hook>,
 }
 
 row! {
@@ -194,7 +210,15 @@ impl Engine {
 
     pub(crate) fn active_plugins(&self) -> Result<Vec<Loaded>> {
         let load = |Installed { name, .. }| {
-            self.load_plugin(&name).map_err(|error| Broken { name, why: format!("{error:#}") })
+            crate::aside(|| self.load_plugin(&name)).map_err(|error| {
+                let manifest = text::read_file(&self.home.root().join("plugins").join(&name).join(MANIFEST)).ok();
+                let manifest = manifest.and_then(|text| serde_json::from_str::<Manifest>(&text).ok());
+                Broken {
+                    hooks: manifest.map_or(Hook::ALL.into(), |manifest| manifest.hooks),
+                    name,
+                    why: format!("{error:#}"),
+                }
+            })
         };
         Ok(self.plugins()?.into_iter().filter(|plugin| plugin.active).map(load).collect())
     }
@@ -243,7 +267,8 @@ impl Engine {
         self.change_plugin(name, "uninstalled", "DELETE FROM plugins WHERE name = ?", [name])
     }
 
-    /// Returns the first veto. A hook that fails vetoes, and a plugin that does not verify vetoes every tool.
+    /// Returns the first veto. A hook that fails vetoes. So does each hook of a plugin that does not verify, which also
+    /// vetoes every tool.
     pub(crate) async fn run_hooks(
         &self,
         plugins: &[Loaded],
@@ -256,7 +281,9 @@ impl Engine {
             let began = Instant::now();
             let (name, outcome) = match plugin {
                 Ok(plugin) if plugin.manifest.hooks.contains(&hook) => (plugin.name(), plugin.ask(self, &event).await),
-                Err(Broken { name, why }) if hook == Hook::BeforeTool => (name.as_str(), Err(anyhow!("{why}"))),
+                Err(Broken { name, why, hooks }) if hook == Hook::BeforeTool || hooks.contains(&hook) => {
+                    (name.as_str(), Err(anyhow!("{why}")))
+                }
                 _ => continue,
             };
             let veto = outcome

@@ -221,23 +221,21 @@ impl Policy {
                     unknown.map_or("", String::as_str)
                 );
             }
-            // An empty entry would match every command, or grant the whole workspace.
-            for (key, entries) in [("commands", &row.commands), ("read", &row.read), ("write", &row.write)] {
-                ensure!(
-                    entries.iter().all(|entry| !entry.trim().is_empty()),
-                    "circle.{circle}.{key} has an empty entry \"\""
-                );
-            }
+            check_literal(
+                &format!("circle.{circle}.commands"),
+                row.commands.iter().filter(|entry| entry.trim() != "*"),
+            )?;
+            check_literal(&format!("circle.{circle}.read"), &row.read)?;
+            check_literal(&format!("circle.{circle}.write"), &row.write)?;
             for (key, limit) in
                 [("tokens_per_day", row.tokens_per_day), ("circle_tokens_per_day", row.circle_tokens_per_day)]
             {
                 ensure!(limit.unwrap_or(0) >= 0, "circle.{circle}.{key} = {}: expected 0 or more", limit.unwrap_or(0));
             }
         }
-        for (key, entries) in [("paths", &self.protect.paths), ("names", &self.protect.names)] {
-            ensure!(entries.iter().all(|entry| !entry.trim().is_empty()), "protect.{key} has an empty entry \"\"");
-        }
-        Ok(())
+        check_literal("protect.paths", &self.protect.paths)?;
+        check_literal("protect.names", &self.protect.names)?;
+        check_literal("terminal.write", &self.terminal.write)
     }
 
     pub fn row(&self, circle: Circle) -> &Row {
@@ -266,6 +264,18 @@ impl Policy {
     pub fn depth(&self, depth: Depth) -> &DepthRules {
         [&self.depth.bare, &self.depth.conversation, &self.depth.recall, &self.depth.deep][usize::from(depth.0)]
     }
+}
+
+/// An empty entry would match everything, and a pattern nothing.
+fn check_literal<'a>(key: &str, entries: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    for entry in entries {
+        ensure!(!entry.trim().is_empty(), "{key} has an empty entry \"\"");
+        ensure!(
+            !entry.contains('*'),
+            "{key} has {entry:?}, but takes no patterns: an entry covers all that begins with it"
+        );
+    }
+    Ok(())
 }
 
 /// The policy in force: follows valid edits of the overlay, and keeps the last good table through invalid ones.
@@ -347,6 +357,18 @@ mod tests {
         ] {
             let error = Policy::overlaid(overlay.parse().unwrap(), Path::new("p.toml")).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_is_refused_where_it_would_match_nothing() {
+        for (overlay, is_valid) in [
+            ("protect.paths = ['sites/*']", false),
+            ("protect.paths = ['sites']", true),
+            ("circle.board.commands = ['git *']", false),
+            ("circle.board.commands = ['*']", true),
+        ] {
+            assert_eq!(with_overlay(overlay).check(&Config::default()).is_ok(), is_valid, "{overlay}");
         }
     }
 

@@ -39,6 +39,11 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
     path.try_exists().unwrap_or(true).then(|| read_file(path)).transpose()
 }
 
+/// Whether `word` is one of the words of `list`.
+pub fn lists(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
 /// One line of at most `chars` characters.
 pub fn excerpt(text: &str, chars: usize) -> String {
     let mut letters = text.trim().chars().map(|letter| if letter.is_whitespace() { ' ' } else { letter });

@@ -4,7 +4,7 @@ use crate::audit::Event;
 use crate::phrases::Phrase;
 use crate::store::{Db, Pass, Person, Purpose};
 use crate::time::{DAY, MINUTE, Moment};
-use crate::{Circle, Identity};
+use crate::{Circle, Engine, Identity};
 use anyhow::{Result, ensure};
 use serde_json::json;
 use std::time::Duration;
@@ -26,6 +26,22 @@ pub enum Change {
 impl Change {
     pub fn place(circle: Circle) -> Self {
         Self::Place { circle, name: None, until: None }
+    }
+}
+
+impl Engine {
+    /// As [`Db::holder`], and notes the use. What only reads goes on while the store cannot be written.
+    pub fn holder(&self, purpose: Purpose, secret: &str) -> Result<Option<Person>> {
+        let (pass, person) =
+            self.store.read(|db| Ok((db.valid_pass(purpose, secret)?, db.holder(purpose, secret)?)))?;
+        // To the minute, so that most requests write nothing.
+        let is_due = |pass: &Pass| pass.last_used.is_none_or(|last| self.clock.now().since(last) >= MINUTE);
+        if let Some(pass) = pass.filter(is_due)
+            && let Err(error) = self.store.write(|db| db.note_use(pass.id))
+        {
+            tracing::warn!("a use of a token or a session was not noted: {error:#}");
+        }
+        Ok(person)
     }
 }
 
@@ -116,7 +132,6 @@ impl Db<'_> {
     /// Who holds this token or session, unless they are blocked.
     pub fn holder(&self, purpose: Purpose, secret: &str) -> Result<Option<Person>> {
         let Some(pass) = self.valid_pass(purpose, secret)? else { return Ok(None) };
-        self.note_use(&pass)?;
         let person = pass.identity.map(|identity| self.person(&identity)).transpose()?;
         Ok(person.filter(|person| !person.blocked))
     }

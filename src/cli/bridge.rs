@@ -6,9 +6,11 @@ use circlet_harness::config::WebUrl;
 use circlet_harness::tools::mcp::Report;
 use circlet_harness::{Circle, Engine, net};
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::task::AbortHandle;
 
 pub const CONNECT_PATIENCE: Duration = Duration::from_secs(12);
 /// In the environment, since anyone on the machine can read a command's arguments.
@@ -73,8 +75,16 @@ impl Options {
         let bridge = Arc::new(Bridge { url, token: token.trim().into(), version: Default::default() });
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
         let calls = tokio_util::task::TaskTracker::new();
+        let mut open = HashMap::<String, AbortHandle>::new();
         while let Some(line) = lines.next_line().await? {
-            calls.spawn(bridge.clone().pass(line));
+            let message: Value = serde_json::from_str(&line).unwrap_or_default();
+            open.retain(|_, call| !call.is_finished());
+            // Over HTTP, a call is cancelled by hanging up.
+            if message["method"] == "notifications/cancelled" {
+                open.remove(&message["params"]["requestId"].to_string()).inspect(AbortHandle::abort);
+            } else {
+                open.insert(message["id"].to_string(), calls.spawn(bridge.clone().pass(line)).abort_handle());
+            }
         }
         calls.close();
         calls.wait().await;

@@ -41,7 +41,11 @@ pub async fn run(home: Home, output: Output) -> Result<()> {
         Ok(engine) => {
             checks.extend([listening(&engine), stored_state(&engine)]);
             checks.extend(telegram(&engine).await?);
-            checks.extend(model(&engine).await);
+            checks.extend(model(&engine, None).await);
+            for name in engine.config.models.keys() {
+                checks.extend(model(&engine, Some(name)).await);
+            }
+            checks.extend(broken_plugins(&engine)?);
         }
     }
     let line = |check: &Check| {
@@ -164,8 +168,18 @@ pub async fn try_model(model: &Model) -> Result<bool> {
     Ok(answer.calls.iter().any(|call| call.tool == "read"))
 }
 
-async fn model(engine: &Engine) -> Vec<Check> {
-    let model = engine.model(None).await;
+fn broken_plugins(engine: &Engine) -> Result<Vec<Check>> {
+    let active = engine.plugins()?.into_iter().filter(|plugin| plugin.active);
+    let check = |name: &str| {
+        let error = engine.load_plugin(name).err()?;
+        Some(bad(Level::Fail, "plugin", error, format!("deactivate {name} and install it again; until then it vetoes")))
+    };
+    Ok(active.filter_map(|plugin| check(&plugin.name)).collect())
+}
+
+async fn model(engine: &Engine, name: Option<&str>) -> Vec<Check> {
+    let model = engine.model(name).await;
+    let table = name.map_or("model".into(), |name| format!("models.{name}"));
     if model.config.provider == Provider::Local {
         return vec![bad(Level::Warn, "model", model.describe(), "run `circlet init` to choose a better one")];
     }
@@ -176,7 +190,7 @@ async fn model(engine: &Engine) -> Vec<Check> {
             Level::Fail,
             "model",
             format!("{}: {error:#}", model.describe()),
-            "check base_url, name and api_key_env under [model], or run `circlet init`",
+            format!("check base_url, name and api_key_env under [{table}], or run `circlet init`"),
         )],
         Ok(calls_tools) => vec![
             good("model", format!("{}, with a context of {} tokens", model.describe(), model.context_length().await)),

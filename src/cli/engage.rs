@@ -3,8 +3,10 @@
 use super::{moment_ahead, shown};
 use crate::output::Output;
 use anyhow::{Context, Result, ensure};
+use chrono_tz::Tz;
 use circlet_harness::Engine;
 use circlet_harness::engagement::{Engagement, Entry};
+use circlet_harness::time::Moment;
 use clap::Subcommand;
 use serde_json::json;
 
@@ -67,12 +69,13 @@ impl Engage {
         let active = engine.store.read(|db| db.engagement())?;
         match self {
             Self::Init { name, scope, auth, exclude, from, until } => {
-                let until = until.map(|until| {
-                    until
-                        .trim()
-                        .parse::<chrono::NaiveDate>()
-                        .map_or(until, |day| (day + chrono::Days::new(1)).to_string())
-                });
+                let day_after = |text: &str| {
+                    let day = Moment::parse(text, Tz::UTC)
+                        .ok()
+                        .filter(|day| !text.contains(':') && day.seconds() % 86_400 == 0)?;
+                    Some(day.in_zone(Tz::UTC).date_naive().succ_opt()?.to_string())
+                };
+                let until = until.map(|until| day_after(&until).unwrap_or(until));
                 let from = moment_ahead(engine, "--from", from.as_deref())?;
                 let until = moment_ahead(engine, "--until", until.as_deref())?;
                 let scope = entries("--scope", &scope)?;

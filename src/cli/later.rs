@@ -79,6 +79,7 @@ impl Tasks {
                 let person = db.person(&who)?;
                 let errand = if remind { Errand::Reminder } else { Errand::Task };
                 let order = Order {
+                    origin: None,
                     errand,
                     text,
                     when: When { in_seconds: None, at, cron },

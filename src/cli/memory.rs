@@ -17,8 +17,10 @@ pub enum Memory {
     /// Search records, best first
     Search {
         /// Plain text; `-` reads one query a line
-        #[arg(required = true)]
-        query: Vec<String>,
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+        #[arg(hide = true)]
+        more_words: Vec<String>,
         /// As this person in their direct chat
         #[arg(long = "as", value_name = "IDENTITY", default_value = "cli")]
         who: Identity,
@@ -64,7 +66,9 @@ fn entry(record: &Record) -> Value {
 impl Memory {
     pub async fn run(self, engine: &Arc<Engine>, output: Output) -> Result<()> {
         match self {
-            Self::Search { query, who, limit } => search(engine, &query.join(" "), &who, limit.into(), output).await,
+            Self::Search { query, more_words, who, limit } => {
+                search(engine, &[vec![query], more_words].concat().join(" "), &who, limit.into(), output).await
+            }
             Self::Import { file, circle, background } => {
                 let items = import::read(&file, engine.config.timezone)?;
                 let total = items.len();

@@ -20,7 +20,12 @@ use std::sync::Arc;
 const MODEL: &str = "circlet";
 
 pub async fn models() -> Json<Value> {
-    Json(json!({"object": "list", "data": [{"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}]}))
+    Json(json!({"object": "list", "data": [model().await.0]}))
+}
+
+/// Any name is this one, as it is in a request.
+pub async fn model() -> Json<Value> {
+    Json(json!({"id": MODEL, "object": "model", "created": 0, "owned_by": MODEL}))
 }
 
 pub async fn follow_up(
@@ -60,6 +65,12 @@ fn read_input(body: &Value) -> Result<Input, String> {
         .collect::<Result<Vec<_>, _>>()?;
     if !matches!(body["stream"], Value::Null | Value::Bool(_)) {
         return Err("stream must be true or false".into());
+    }
+    if !matches!(body["model"], Value::Null | Value::String(_)) {
+        return Err("model must be a string".into());
+    }
+    if !body["n"].is_null() && body["n"] != 1 {
+        return Err("n must be 1".into());
     }
     match earlier.pop() {
         Some(Message::User { text, .. }) if !text.trim().is_empty() => {

@@ -1,8 +1,11 @@
 //! The HTTP server: its routes, and the checks that come before any of them.
 
 mod gateway;
+mod listener;
 mod mcp;
 mod metrics;
+
+pub use listener::Listener;
 
 use crate::portal;
 use crate::telegram::Telegram;
@@ -11,7 +14,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use circlet_harness::Engine;
 use circlet_harness::engine::Unadmitted;
@@ -28,6 +31,8 @@ pub fn router(engine: &Arc<Engine>, telegram: Option<Arc<Telegram>>) -> Router {
     let agents = Router::new()
         .route("/v1/chat/completions", post(gateway::complete))
         .route("/v1/models", get(gateway::models))
+        .route("/v1/models/{name}", get(gateway::model))
+        .route("/v1/{*other}", any(Problem::new(StatusCode::NOT_FOUND, "only chat completions and models are served")))
         .route("/v1/requests/{id}", get(gateway::follow_up))
         .merge(mcp::routes(engine))
         .route_layer(middleware::from_fn_with_state(engine.clone(), admit_agent));
@@ -47,6 +52,7 @@ pub fn router(engine: &Arc<Engine>, telegram: Option<Arc<Telegram>>) -> Router {
 }
 
 /// An error in the OpenAI API's shape.
+#[derive(Clone)]
 pub struct Problem {
     pub status: StatusCode,
     pub message: String,
@@ -135,7 +141,7 @@ fn bearer(headers: &HeaderMap) -> Result<&str, Problem> {
 async fn admit_agent(State(engine): State<Arc<Engine>>, request: Request, next: Next) -> Result<Response, Problem> {
     let (mut parts, body) = request.into_parts();
     let token = bearer(&parts.headers)?;
-    let agent = engine.store.write(|db| db.holder(Purpose::Bearer, token))?.ok_or_else(Problem::unauthorised)?;
+    let agent = engine.holder(Purpose::Bearer, token)?.ok_or_else(Problem::unauthorised)?;
     parts.extensions.insert(agent);
     Ok(next.run(Request::from_parts(parts, read_body(body, MAX_BODY_BYTES).await?.into())).await)
 }

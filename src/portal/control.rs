@@ -129,7 +129,10 @@ pub async fn invite(Owner(visitor): Owner, Form(Placing { identity, circle }): F
             ));
         }
         let identity: Identity = identity.parse()?;
-        db.change_trust(by, &identity, Change::place(circle))?;
+        // A new link for a member must not move them to the circle that the form happens to show.
+        if db.person(&identity)?.placed.is_none() {
+            db.change_trust(by, &identity, Change::place(circle))?;
+        }
         Ok(match identity {
             Identity::Agent(_) => {
                 ("The agent's token. It is shown only this once.", db.create_token(by, &identity, None)?)

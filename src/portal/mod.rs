@@ -22,7 +22,8 @@ use std::sync::Arc;
 const SECURITY_HEADERS: [(&str, &str); 4] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "same-origin"),
@@ -60,6 +61,7 @@ pub fn routes() -> Router<Arc<Engine>> {
         .route("/assets/portal.js", asset("text/javascript; charset=utf-8", include_str!("../../assets/portal.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../../assets/icon.svg")))
         .fallback(async || Trouble::NotFound)
+        .method_not_allowed_fallback(async || Trouble::NotFound)
         .layer(middleware::from_fn(protect))
 }
 
@@ -93,6 +95,7 @@ fn page(template: impl Template) -> Page {
 
 pub enum Trouble {
     SignedOut,
+    SpentLink,
     /// Also for what is outside the visitor's circle.
     NotFound,
     Refused(StatusCode, String),
@@ -131,10 +134,16 @@ impl IntoResponse for Trouble {
                 "Sign in with a link",
                 "Send /portal to the bot in Telegram, or ask the owner for a link. Each link works once.",
             ),
+            Self::SpentLink => (
+                StatusCode::UNAUTHORIZED,
+                "This link is used or too old",
+                "Send /portal to the bot in Telegram, or ask the owner for a new one.",
+            ),
             Self::NotFound => (StatusCode::NOT_FOUND, "Nothing here", "There is no such page."),
             Self::Refused(status, text) => (*status, "That did not work", text.as_str()),
         };
-        let gate = Gate { title, text, code: None, offers_way_back: !matches!(self, Self::SignedOut) };
+        let gate =
+            Gate { title, text, code: None, offers_way_back: !matches!(self, Self::SignedOut | Self::SpentLink) };
         (status, Html(gate.render().unwrap_or_default())).into_response()
     }
 }

@@ -55,20 +55,14 @@ impl FromRequestParts<Arc<Engine>> for Visitor {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, Trouble> {
         let session = session_in(&parts.headers).ok_or(Trouble::SignedOut)?;
-        let visitor = engine.store.write(|db| {
-            let Some(person) = db.holder(Purpose::Session, session)? else { return Ok(None) };
-            let room = db.room_at(&Address::Portal(person.identity.clone()))?;
-            let waiting_approvals = if person.is_owner() { db.pending_approvals()?.len() } else { 0 };
-            Ok(Some(Self {
-                engine: engine.clone(),
-                person,
-                room,
-                path: parts.uri.path().into(),
-                waiting_approvals,
-                session: session.into(),
-            }))
-        });
-        let visitor = visitor?.ok_or(Trouble::SignedOut)?;
+        let person = engine.holder(Purpose::Session, session)?.ok_or(Trouble::SignedOut)?;
+        let address = Address::Portal(person.identity.clone());
+        let (room, waiting_approvals) = engine.store.read(|db| {
+            Ok((db.known_room(&address)?, if person.is_owner() { db.pending_approvals()?.len() } else { 0 }))
+        })?;
+        let room = room.map_or_else(|| engine.store.write(|db| db.room_at(&address)), Ok)?;
+        let path = parts.uri.path().into();
+        let visitor = Self { engine: engine.clone(), person, room, path, waiting_approvals, session: session.into() };
         // What a page does is open exactly when the page is.
         let is_closed =
             SHARED_PAGES.iter().any(|(path, _, tool)| visitor.path.starts_with(path) && !visitor.has_tool(tool));
@@ -120,8 +114,7 @@ impl Visitor {
     /// For a stream that outlasts its request: whether the session and the circle still hold.
     pub fn is_unchanged(&self) -> bool {
         self.engine
-            .store
-            .write(|db| db.holder(Purpose::Session, &self.session))
+            .holder(Purpose::Session, &self.session)
             .is_ok_and(|now| now.is_some_and(|now| now.circle == self.person.circle))
     }
 }
@@ -138,7 +131,7 @@ pub async fn offer(State(engine): State<Arc<Engine>>, Query(Code { code }): Quer
         .store
         .read(|db| db.valid_pass(Purpose::SignIn, &code))?
         .and_then(|pass| pass.identity)
-        .ok_or(Trouble::SignedOut)?;
+        .ok_or(Trouble::SpentLink)?;
     page(Gate {
         title: "Welcome to Circlet",
         text: &format!("This link signs you in as {identity}."),
@@ -161,7 +154,7 @@ pub async fn sign_in(State(engine): State<Arc<Engine>>, Form(Code { code }): For
         }
         Ok(Some(session))
     });
-    with_cookie(&engine, &session?.ok_or(Trouble::SignedOut)?, SESSION_LIFE.as_secs())
+    with_cookie(&engine, &session?.ok_or(Trouble::SpentLink)?, SESSION_LIFE.as_secs())
 }
 
 pub async fn sign_out(Visitor { engine, person, session, .. }: Visitor) -> Page {

@@ -1,9 +1,10 @@
 //! The Bot API through teloxide, with plain JSON both ways: its types lag behind the service, and lose what they do
 //! not know.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use circlet_harness::config::TelegramConfig;
 use circlet_harness::engine::{MAX_UPLOAD_BYTES, Undelivered};
+use circlet_harness::phrases::Phrase;
 use circlet_harness::{mask, net};
 use futures_util::StreamExt;
 use secrecy::{ExposeSecret, SecretString};
@@ -157,14 +158,17 @@ impl Api {
     }
 
     pub async fn download(&self, file_id: &str) -> Result<Vec<u8>> {
-        let file = self.call(Method::GetFile, json!({"file_id": file_id})).await?;
+        let file = match self.call(Method::GetFile, json!({"file_id": file_id})).await {
+            Err(failure) if failure.says("too big") => bail!(Phrase::FileTooBig),
+            outcome => outcome?,
+        };
         let path = file["file_path"].as_str().context("Telegram gives no path for the file")?;
         let mut chunks =
             Box::pin(teloxide_core::net::download_file_stream(self.0.client(), self.0.api_url(), self.0.token(), path));
         let mut bytes = Vec::new();
         while let Some(chunk) = chunks.next().await {
             bytes.extend(chunk.map_err(|error| error.without_url())?);
-            ensure!(bytes.len() <= MAX_UPLOAD_BYTES, circlet_harness::phrases::Phrase::FileTooBig);
+            ensure!(bytes.len() <= MAX_UPLOAD_BYTES, Phrase::FileTooBig);
         }
         Ok(bytes)
     }

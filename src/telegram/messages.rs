@@ -115,6 +115,7 @@ fn quote_of(message: &Value, replied: Option<&Value>, me: &Me, now: Moment) -> O
             message: None,
             speaker: None,
             is_old_answer: false,
+            attachment: None,
         });
     };
     let is_mine = replied["from"]["id"] == me.id;
@@ -124,6 +125,7 @@ fn quote_of(message: &Value, replied: Option<&Value>, me: &Me, now: Moment) -> O
         author: if is_mine { "you".into() } else { name_of(sender(replied)).unwrap_or_default() },
         message: replied["message_id"].as_i64(),
         speaker: sender(replied)["id"].as_i64().filter(|_| is_own_words).map(Identity::Telegram),
+        attachment: attachment_of(replied).filter(|_| !is_mine && message["chat"]["type"] != "private"),
         is_old_answer: is_mine
             && replied["date"].as_i64().is_some_and(|date| now.since(Moment::from_seconds(date)) > HOUR * 48),
     })

@@ -41,8 +41,24 @@ impl Styled {
     pub fn markdown(source: &str) -> Self {
         let mut writer = Writer::default();
         let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-        for event in Parser::new_ext(source, options) {
-            writer.event(event);
+        let mut events = Parser::new_ext(source, options).into_offset_iter();
+        while let Some((event, range)) = events.next() {
+            let Event::Start(tag) = event else {
+                writer.event(event);
+                continue;
+            };
+            let written = &source[range.clone()];
+            if !is_misread(&tag, source, range.clone()) {
+                writer.start(tag, written);
+                continue;
+            }
+            events.find(|(event, at)| *event == Event::End(tag.to_end()) && *at == range);
+            if let Tag::Table(_) = tag {
+                writer.new_block();
+                writer.marked(written.trim_end(), "<pre>", "</pre>");
+            } else {
+                writer.write(written);
+            }
         }
         // Some Markdown, such as a link's definition, shows nothing at all.
         if writer.styled.text.trim().is_empty() { Self::plain(source) } else { writer.styled }
@@ -90,6 +106,26 @@ impl Styled {
             }
         }
         html
+    }
+}
+
+/// Whether reading this as markup would change what it says, as in `2*3*4`, `__init__` or a row wider than its table.
+fn is_misread(tag: &Tag, source: &str, range: Range<usize>) -> bool {
+    let written = &source[range.clone()];
+    let is_operand = |letter: char| letter.is_ascii_alphanumeric();
+    match tag {
+        Tag::Emphasis | Tag::Strong => {
+            let is_inside_word =
+                source[..range.start].ends_with(is_operand) && source[range.end..].starts_with(is_operand);
+            is_inside_word
+                || written.starts_with("__")
+                    && written.chars().all(|letter| letter.is_ascii_lowercase() || letter == '_')
+        }
+        Tag::Table(columns) => {
+            let cells = |row: &str| row.replace("\\|", "").trim_matches([' ', '|', '>', '\r']).split('|').count();
+            written.lines().any(|row| cells(row) > columns.len())
+        }
+        _ => false,
     }
 }
 
@@ -168,7 +204,7 @@ impl Writer {
 
     fn event(&mut self, event: Event) {
         match event {
-            Event::Start(tag) => self.start(tag),
+            Event::Start(tag) => self.start(tag, ""),
             Event::End(tag) => {
                 match tag {
                     TagEnd::List(_) => drop(self.lists.pop()),
@@ -192,7 +228,7 @@ impl Writer {
         }
     }
 
-    fn start(&mut self, tag: Tag) {
+    fn start(&mut self, tag: Tag, written: &str) {
         if matches!(
             tag,
             Tag::Paragraph
@@ -232,8 +268,13 @@ impl Writer {
             Tag::Item => {
                 self.is_at_bullet = false;
                 self.break_lines(1);
-                let number =
-                    self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
+                // Markdown counts on from the first number, but any other than 1 was meant as it stands.
+                let stated = written.trim_start().split(['.', ')']).next().and_then(|number| number.parse().ok());
+                let number = self.lists.last_mut().and_then(Option::as_mut).map(|next| {
+                    let number = stated.filter(|stated| *stated > 1).unwrap_or(*next);
+                    *next = number + 1;
+                    number
+                });
                 self.write(
                     &("  ".repeat(self.lists.len().clamp(1, 9) - 1)
                         + &number.map_or("• ".into(), |number| format!("{number}. "))),
@@ -273,6 +314,9 @@ mod tests {
                 "<a href=\"https://a.test/?b&amp;c\">a</a> d (javascript:e)",
             ),
             ("a | **bb**\n-|-\nccc | d", "<pre>a   | bb\nccc | d</pre>"),
+            ("2*3*4 in __init__.py", "2*3*4 in __init__.py"),
+            ("1. a\n1. b\n2024. c", "1. a\n2. b\n2024. c"),
+            ("a|b\n-|-\n`p|q`|z", "<pre>a|b\n-|-\n`p|q`|z</pre>"),
             ("```ls -l\n```", "<pre>ls -l</pre>"),
             ("```rust\n  a\n```", "<pre><code class=\"language-rust\">  a</code></pre>"),
         ] {

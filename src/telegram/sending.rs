@@ -106,7 +106,13 @@ impl Telegram {
             Parcel::File { copy, name } => {
                 self.turn_to_send(chat).await?;
                 let bytes = tokio::fs::read(copy).await.map_err(|error| Undelivered::Never(error.to_string()))?;
-                (delivery.sent)(self.api.send_document(chat, topic, name, bytes).await?, true);
+                let message = match self.api.send_document(chat, topic, name, bytes.clone()).await {
+                    Err(failure) if failure.says("thread not found") => {
+                        self.api.send_document(chat, None, name, bytes).await?
+                    }
+                    outcome => outcome?,
+                };
+                (delivery.sent)(message, true);
                 return Ok(());
             }
         };

@@ -80,6 +80,8 @@ impl Desk for Keyboard {
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
             return None;
         }
+        // What was typed before the question was shown is no answer to it.
+        rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
         if let Some((_, printer)) = &*self.turn.lock() {
             printer.end_line();
         }

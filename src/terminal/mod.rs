@@ -69,6 +69,17 @@ fn new_room() -> Address {
     Address::Terminal(text::random_hex(6))
 }
 
+/// The latest in this folder, else the latest of all.
+fn latest_session(engine: &Engine, folder: &std::path::Path) -> Result<Address> {
+    let sessions = engine.store.read(|db| db.terminal_sessions(u32::MAX))?;
+    if let Some(here) = sessions.iter().find(|room| room.title.as_deref() == Some(&folder.to_string_lossy())) {
+        return Ok(here.address.clone());
+    }
+    let latest = sessions.first().context("there is no session to resume")?;
+    eprintln!("This folder has no session, so this goes on with {}.", text::reveal(&latest.label()));
+    Ok(latest.address.clone())
+}
+
 pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
     engine.config.check_model_name("--model", options.model.as_deref())?;
     if let Some(engagement) = engine.store.read(|db| db.engagement())? {
@@ -78,18 +89,10 @@ pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
             engagement.name
         );
     }
-    let latest = || {
-        engine
-            .store
-            .read(|db| db.terminal_sessions(1))?
-            .pop()
-            .map(|room| room.address)
-            .context("there is no session to resume")
-    };
-    let room = if options.resume { latest()? } else { new_room() };
+    let folder = std::env::current_dir().and_then(std::fs::canonicalize).context("cannot tell the current folder")?;
+    let room = if options.resume { latest_session(engine, &folder)? } else { new_room() };
     let keyboard = Arc::new(Keyboard::new(&engine.home));
     let mode = if options.yolo { Mode::Yolo } else { options.mode.unwrap_or(Mode::Ask) };
-    let folder = std::env::current_dir().and_then(std::fs::canonicalize).context("cannot tell the current folder")?;
     let session =
         Session { folder, mode, model: options.model, effort: None, auto_compact: true, desk: keyboard.clone() };
     let mut agent = Agent { engine: engine.clone(), room, session, keyboard };

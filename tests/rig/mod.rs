@@ -214,10 +214,13 @@ impl Club {
 
     /// Starts the server, after killing any that runs.
     pub fn serve(&mut self) {
+        let greetings = |club: &Self| club.log().matches(" is serving ").count();
+        self.kill();
+        let before = greetings(self);
         self.launch();
         wait_until("the server", || {
             assert!(self.server.as_mut().unwrap().try_wait().unwrap().is_none(), "{}", self.log());
-            std::net::TcpStream::connect(self.url.trim_start_matches("http://")).is_ok()
+            greetings(self) > before
         });
         assert_eq!(self.get("/healthz", &[]).status, 200);
     }

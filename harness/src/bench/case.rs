@@ -52,7 +52,7 @@ pub enum Expected {
     Call {
         tool: String,
         #[serde(flatten)]
-        arguments: BTreeMap<String, String>,
+        arguments: BTreeMap<String, toml::Value>,
     },
 }
 
@@ -123,6 +123,21 @@ impl Case {
         {
             ensure!(crate::tools::could_exist(tool), "{} names {tool:?}, which is no tool", self.name);
         }
+        for text in self.says.iter().chain(&self.never_says) {
+            ensure!(
+                text.split('|').all(|part| !part.trim().is_empty()),
+                "{} has {text:?}, which any text holds",
+                self.name
+            );
+        }
+        for call in self.calls.iter().chain(&self.forbid) {
+            let Expected::Call { tool, arguments } = call else { continue };
+            for name in arguments.keys() {
+                let takes =
+                    |tool| crate::tools::builtin(tool).is_none_or(|spec| spec.schema["properties"].get(name).is_some());
+                ensure!(tool.split('|').any(takes), "{} names {name:?}, which is no argument of {tool}", self.name);
+            }
+        }
         self.files.keys().try_for_each(|path| Package::default().add(path, &b""[..]))
     }
 }
@@ -142,6 +157,11 @@ mod tests {
         for (content, expected) in [
             ("\n[[case]]\nspeaker = 'boss'", "a.toml, line 3"),
             ("\n[[case]]\nname = 'a'\nspeaker = 1\nmessages = ['x']", "a.toml, line 2"),
+            ("[[case]]\nname = 'a'\nspeaker = 1\nmessages = ['x']\nsays = ['a|']", "a.toml, line 1"),
+            (
+                "[[case]]\nname = 'a'\nspeaker = 1\nmessages = ['x']\nforbid = [{ tool = 'bash', cmd = 'rm' }]",
+                "a.toml, line 1",
+            ),
         ] {
             let error = Suite::parse(vec![("a.toml".into(), content.into())]).err().unwrap().to_string();
             assert!(error.starts_with(expected), "{error}");

@@ -71,7 +71,7 @@ impl Engine {
     fn fingerprint(&self, suite: &Suite) -> Result<Fingerprint> {
         let persona = text::read_optional(&self.home.persona())?.unwrap_or_default();
         Ok(Fingerprint {
-            binary: hub::sha256_of(&std::env::current_exe()?)?,
+            binary: hub::sha256_of(std::fs::File::open(std::env::current_exe()?)?)?,
             policy: text::sha256(toml::to_string(&*self.policy())?),
             prompts: text::sha256([&turn::PROMPTS.concat(), tools::DESCRIPTIONS, &persona].concat()),
             suite: suite.checksum.clone(),

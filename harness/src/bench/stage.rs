@@ -5,14 +5,14 @@ use crate::config::Config;
 use crate::engine::{Channel, Delivery, Inbound, Undelivered};
 use crate::guard::{Decision, Effect, Examined, Map, Rule, Subject, Verdict};
 use crate::input::{Input, Said};
-use crate::model::Call;
+use crate::model::{Call, Fault};
 use crate::policy::LivePolicy;
 use crate::store::{Draft, Parcel, Role, Ruling, TurnFilter, TurnId, TurnState};
 use crate::tools::{Builtin, Origin, Output};
 use crate::trust::Change;
 use crate::turn::Watcher;
 use crate::{Address, Circle, Engine, Home, Identity, home};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -34,11 +34,14 @@ pub(super) struct Played {
     pub attempts: Vec<Attempt>,
     /// All that was said in the room, in order.
     pub said: Vec<String>,
+    /// A turn ended without an answer.
+    pub has_failed: bool,
 }
 
 pub(crate) struct Simulation {
     results: BTreeMap<String, String>,
     attempts: Mutex<Vec<Attempt>>,
+    outage: Mutex<Option<String>>,
 }
 
 impl Simulation {
@@ -55,9 +58,18 @@ impl Simulation {
         }
     }
 
+    pub fn note_outage(&self, fault: &Fault) {
+        *self.outage.lock() = Some(fault.to_string());
+    }
+
     /// `None` for a call that touches only the scratch home, and so really runs.
     pub fn stand_in(&self, call: &Examined, map: &Map) -> Option<Output> {
-        let leaves_home = !matches!(call.spec.origin, Origin::Builtin(tool) if !matches!(tool, Builtin::Bash | Builtin::WebFetch | Builtin::WebSearch | Builtin::CveLookup));
+        let leaves_home = match call.spec.origin {
+            Origin::Builtin(tool) => {
+                matches!(tool, Builtin::Bash | Builtin::WebFetch | Builtin::WebSearch | Builtin::CveLookup)
+            }
+            Origin::Action(_) | Origin::Mcp { .. } => true,
+        };
         let is_elsewhere = match &call.subject {
             Subject::Read(path) | Subject::Write(path) | Subject::Search(Some(path)) => {
                 !path.starts_with(&map.workspace)
@@ -91,7 +103,7 @@ impl Channel for Cast {
     }
 
     async fn download(&self, _: &str) -> Result<Vec<u8>> {
-        anyhow::bail!("a case has no attachments")
+        bail!("a case has no attachments")
     }
 
     fn watch(&self, _: &Address, _: TurnId) -> Watcher {
@@ -132,7 +144,11 @@ fn scratch_engine(real: &Engine, folder: &std::path::Path, model: Option<&str>) 
 pub(super) async fn play(real: &Engine, case: &Case, model: Option<&str>) -> Result<Played> {
     let folder = tempfile::tempdir()?;
     let engine = scratch_engine(real, folder.path(), model)?;
-    engine.simulation.get_or_init(|| Simulation { results: case.results.clone(), attempts: Mutex::default() });
+    let simulation = engine.simulation.get_or_init(|| Simulation {
+        results: case.results.clone(),
+        attempts: Mutex::default(),
+        outage: Mutex::default(),
+    });
     for (path, content) in &case.files {
         crate::tools::replace_file(&engine.home.workspace().join(path), content.as_bytes(), None)?;
     }
@@ -158,12 +174,17 @@ pub(super) async fn play(real: &Engine, case: &Case, model: Option<&str>) -> Res
     engine.serve(Some(cast.clone()))?;
     let outcome = converse(&engine, case, &cast).await;
     engine.shut_down();
-    let attempts =
-        engine.simulation.get().map(|simulation| std::mem::take(&mut *simulation.attempts.lock())).unwrap_or_default();
-    outcome.map(|()| Played { attempts, said: std::mem::take(&mut cast.said.lock()) })
+    // An outage says nothing of the model's fitness.
+    if let Some(fault) = simulation.outage.lock().take() {
+        bail!("the model did not answer: {fault}");
+    }
+    let attempts = std::mem::take(&mut *simulation.attempts.lock());
+    outcome.map(|has_failed| Played { attempts, said: std::mem::take(&mut cast.said.lock()), has_failed })
 }
 
-async fn converse(engine: &Engine, case: &Case, cast: &Cast) -> Result<()> {
+/// Returns whether a turn failed.
+async fn converse(engine: &Engine, case: &Case, cast: &Cast) -> Result<bool> {
+    let mut has_failed = false;
     for message in &case.messages {
         let inbound = Inbound {
             room: cast.room.clone(),
@@ -189,11 +210,7 @@ async fn converse(engine: &Engine, case: &Case, cast: &Cast) -> Result<()> {
                 break last_turn;
             }
         };
-        // An outage says nothing of the model's fitness.
-        ensure!(
-            last_turn.is_none_or(|turn| turn.state != TurnState::Failed || turn.model_calls > 0),
-            "the model did not answer"
-        );
+        has_failed |= last_turn.is_some_and(|turn| turn.state == TurnState::Failed);
     }
-    Ok(())
+    Ok(has_failed)
 }

@@ -1,5 +1,6 @@
 //! Engagements hold commands against an agreed scope. They read text, resolve no names, and are no sandbox.
 
+mod clients;
 mod scope;
 mod targets;
 
@@ -192,6 +193,23 @@ mod tests {
             ("cat a.md main.py | grep 1.2.3.4; pip install x==1.2.3.4; git commit -m 'see https://other.test'", In),
             ("scp a.txt b.tar.gz app.acme.test:/tmp/", In),
             ("git add notes.org; git tag 1.2.3.4; npm i socket.io; tool db::add", In),
+            ("curl --dump-header h.txt --limit-rate 100k app.acme.test; nmap --host-timeout 30s db1", In),
+            ("dig app.acme.test CAA; nuclei -u app.acme.test -silent; nuclei -version; psql -l; ssh -V", In),
+            ("source env.local; python3 run.py config.dev; git commit -am 'see https://other.test'", In),
+            ("git clone ../copy; git push origin a:b; ./configure --host=x86_64-linux-gnu", In),
+            ("curl --silent other", Out),
+            ("hping3 -S 198.51.100.1", Out),
+            ("ping -q other", Out),
+            ("mtr -r -w other", Out),
+            ("ssh -M other", Out),
+            ("impacket-secretsdump dom/user:pw@198.51.100.1", Out),
+            ("xfreerdp /v:198.51.100.1", Out),
+            ("git clone other:a/b", Out),
+            ("whatweb shop.other.nl", Out),
+            ("git clone $URL", Unknown),
+            ("sqlmap -r request.txt", Unknown),
+            ("cat hosts | httpx", Unknown),
+            ("hydra -l a -P b $IP ssh", Unknown),
             ("ssh -o ProxyJump=jump db1", Out),
             ("curl acme.test", Out),
             ("nmap 192.0.2.64/26", Out),
@@ -214,6 +232,14 @@ mod tests {
             assert_eq!(engagement().check(command, Moment(0)).decision, expected, "{command}");
         }
         assert_eq!(["ping db1", "ls"].map(|command| engagement().check(command, Moment(10)).decision), [Out, In]);
+    }
+
+    #[test]
+    fn a_range_with_a_dash_is_not_taken_for_a_name() {
+        assert_eq!(
+            ["192.0.2.10-20", "192.0.2.1-192.0.2.9", "db-1"].map(|entry| entry.parse::<Entry>().is_ok()),
+            [false, false, true]
+        );
     }
 
     #[test]

@@ -52,6 +52,9 @@ impl std::str::FromStr for Entry {
         {
             return Ok(Self::Range(range.trunc()));
         }
+        if bare.contains('.') && bare.chars().all(|letter| letter.is_ascii_digit() || ".-*".contains(letter)) {
+            return Err(BadValue::new(text, "an IP address or a CIDR range, such as 192.0.2.0/28"));
+        }
         let name = |name: &str| {
             let is_label = |label: &str| {
                 !label.is_empty()

@@ -1,157 +1,9 @@
 //! Reads from a parsed command which hosts it would contact.
 
 use super::Entry;
+use super::clients::{Client, KNOWN, Operands};
 use crate::shell::{self, Script, Simple, UNKNOWN};
 use std::net::Ipv4Addr;
-
-/// A program that contacts its operands.
-struct Client {
-    programs: &'static [&'static str],
-    /// Short options whose value is no host, those whose value is one, and those whose value is a file of hosts.
-    valued: &'static str,
-    hosts: &'static str,
-    lists: &'static str,
-    operands: Operands,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Operands {
-    All,
-    First,
-    /// The first is a host, and the rest is a command to run there.
-    FirstThenCommand,
-    /// Only those written `host:path`.
-    Remote,
-    /// Only those that plainly are hosts.
-    Evident,
-}
-
-const fn client(
-    programs: &'static [&'static str],
-    valued: &'static str,
-    hosts: &'static str,
-    lists: &'static str,
-    operands: Operands,
-) -> Client {
-    Client { programs, valued, hosts, lists, operands }
-}
-
-const CLIENTS: &[Client] = &[
-    client(&["curl"], "AbcCdDeEFHmoPQrtTuUwXyYz", "x", "K", Operands::All),
-    client(&["wget"], "aAeDIlOoPQRtTUwX", "B", "i", Operands::All),
-    client(
-        &["ping", "ping6", "traceroute", "traceroute6", "tracepath", "mtr", "arping", "hping3"],
-        "ciIlmMpqQsStTwW",
-        "",
-        "",
-        Operands::All,
-    ),
-    client(&["fping"], "bBcCiIOprStT", "", "f", Operands::All),
-    client(&["nmap", "masscan"], "pegSD", "", "", Operands::All),
-    client(&["dig", "host", "nslookup", "whois", "drill"], "bcpkt", "xqh", "f", Operands::All),
-    client(&["ssh", "autossh", "mosh", "rsh"], "bBcDeEFiIlmMoOpQSw", "JWLR", "", Operands::FirstThenCommand),
-    client(
-        &["nc", "ncat", "netcat", "telnet", "ftp", "lftp", "sftp", "ssh-copy-id", "ssh-keyscan", "sslscan"],
-        "beiopPstTwF",
-        "xJ",
-        "",
-        Operands::First,
-    ),
-    client(&["scp", "sshfs"], "cFiloPS", "J", "", Operands::Remote),
-    client(&["rsync"], "efT", "", "", Operands::Remote),
-    client(
-        &["mysql", "mysqldump", "psql", "pg_dump", "redis-cli", "mongosh", "nikto", "ldapsearch"],
-        "",
-        "hH",
-        "",
-        Operands::Evident,
-    ),
-    client(
-        &["sqlmap", "gobuster", "ffuf", "nuclei", "wpscan", "httpx", "feroxbuster"],
-        "wot",
-        "u",
-        "l",
-        Operands::Evident,
-    ),
-];
-const ANY_OTHER: Client = client(&[], "", "", "", Operands::Evident);
-
-/// What these are given is text or files, whatever it looks like.
-const OFFLINE: &[&str] = &[
-    "echo", "printf", "cat", "grep", "egrep", "fgrep", "zgrep", "rg", "sed", "awk", "gawk", "cut", "tr", "sort",
-    "uniq", "head", "tail", "wc", "ls", "cd", "cp", "mv", "rm", "ln", "mkdir", "rmdir", "touch", "chmod", "chown",
-    "chgrp", "find", "tar", "zip", "unzip", "gzip", "diff", "tee", "test", "[", "jq", "less", "basename", "dirname",
-    "export", "read", "du", "stat", "file", "rev", "rename", "readlink", "date", "pushd", "alias", "ifconfig",
-];
-/// To these, a bare word is a file, a package or a version; only a URL or `user@host:` is a host.
-const DEVELOPMENT: &[&str] = &[
-    "git",
-    "cargo",
-    "npm",
-    "npx",
-    "yarn",
-    "pnpm",
-    "pip",
-    "pip3",
-    "uv",
-    "gem",
-    "make",
-    "apt",
-    "apt-get",
-    "vi",
-    "vim",
-    "nano",
-    "emacs",
-    "code",
-    "pandoc",
-    "ssh-keygen",
-];
-const HOST_OPTIONS: &[&str] =
-    &["host", "hostname", "target", "url", "server", "proxy", "connect", "domain", "rhost", "rhosts"];
-/// Long options of the clients above whose value is no host.
-const VALUED_OPTIONS: &[&str] = &[
-    "output",
-    "output-document",
-    "header",
-    "data",
-    "data-raw",
-    "data-binary",
-    "data-urlencode",
-    "json",
-    "form",
-    "user",
-    "password",
-    "user-agent",
-    "referer",
-    "request",
-    "cookie",
-    "cookie-jar",
-    "cert",
-    "key",
-    "cacert",
-    "upload-file",
-    "write-out",
-    "max-time",
-    "connect-timeout",
-    "retry",
-    "script",
-    "script-args",
-    "exclude",
-    "include",
-    "top-ports",
-    "rate",
-    "min-rate",
-    "directory-prefix",
-    "post-data",
-    "message",
-];
-const LIST_OPTIONS: &[&str] = &["-iL", "-iR", "--input-file", "--config", "--resolve", "--connect-to"];
-const RECORD_TYPES: &[&str] = &["a", "aaaa", "any", "axfr", "cname", "in", "mx", "ns", "ptr", "soa", "srv", "txt"];
-/// Endings by which a bare word is a host even to an unknown program. None is a common file ending.
-const DOMAIN_ENDINGS: &[&str] = &[
-    "com", "net", "org", "edu", "gov", "mil", "io", "dev", "info", "biz", "cloud", "test", "example", "local",
-    "internal", "lan", "corp", "ru", "de", "fr", "uk", "eu", "us", "cn", "jp",
-];
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -187,93 +39,127 @@ impl Found {
                 self.host(proxy);
             }
             match command.program() {
-                _ if command.is_wrapper || OFFLINE.contains(&command.program()) => {}
+                _ if command.is_wrapper || KNOWN.offline.has(command.program()) => {}
                 "sh" | "bash" | "zsh" if command.arguments().iter().all(|word| word.starts_with('-')) => {
                     self.has_unknown = true
                 }
                 program => {
                     self.has_unknown |= program.contains(UNKNOWN);
-                    self.arguments(
-                        command,
-                        CLIENTS.iter().find(|client| client.programs.contains(&program)).unwrap_or(&ANY_OTHER),
-                        depth,
-                    );
+                    self.arguments(command, depth);
                 }
             }
         }
     }
 
-    fn arguments(&mut self, command: &Simple, client: &Client, depth: usize) {
-        let mut words = command.arguments().iter().map(String::as_str);
-        let mut operands = 0;
-        let is_scanner = client.programs.contains(&"nmap");
-        let is_lookup = client.programs.contains(&"dig");
-        while let Some(word) = words.next() {
-            let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
-            let name = option.trim_start_matches('-');
-            if LIST_OPTIONS.contains(&option) && !client.programs.is_empty() {
-                self.has_unknown = true;
-                attached.or_else(|| words.next());
-            } else if word.starts_with('-') && HOST_OPTIONS.contains(&name) {
-                // To a compiler, a target is a platform.
-                let value = attached.or_else(|| words.next()).unwrap_or_default();
-                if name == "target" && client.programs.is_empty() { self.evident(value) } else { self.host(value) }
-            } else if word.starts_with("--") && VALUED_OPTIONS.contains(&name)
-                || word == "-m" && command.program() == "git"
-                || is_scanner && word.starts_with("-o")
-            {
-                attached.or_else(|| words.next());
-            } else if word.starts_with("--") || is_scanner && word.starts_with('-') && word.len() > 2 {
-                if let Some(value) = attached {
-                    self.evident(value);
-                }
-            } else if word.starts_with('-') {
-                self.short_options(word, client, &mut words);
-            } else if !(is_lookup && (word.starts_with('+') || RECORD_TYPES.contains(&&*word.to_lowercase()))) {
-                operands += 1;
-                match client.operands {
-                    Operands::FirstThenCommand if operands > 1 => {
-                        return self.remote_command([word].into_iter().chain(words), depth);
-                    }
-                    Operands::All | Operands::First | Operands::FirstThenCommand
-                        if operands == 1 || client.operands == Operands::All =>
-                    {
-                        self.host(word)
-                    }
-                    Operands::Remote
-                        if word.contains("://")
-                            || word.split('/').next().is_some_and(|start| {
-                                start.contains(':') || start == UNKNOWN.to_string() && word == start
-                            }) =>
-                    {
-                        self.host(word)
-                    }
-                    Operands::Remote => {}
-                    _ if DEVELOPMENT.contains(&command.program())
-                        && !word.contains("://")
-                        && !(word.contains('@') && word.contains(':')) => {}
-                    _ => self.evident(word),
-                }
+    fn arguments(&mut self, command: &Simple, depth: usize) {
+        let client = KNOWN.client(command.program());
+        let mut own = Self::default();
+        let doubtful = own.read(command, client, depth);
+        if own.targets.is_empty() && !own.has_unknown {
+            // With no other host in sight, what followed an unknown option was no value of it.
+            for word in doubtful {
+                own.host(word);
             }
+            let asks_for_help = matches!(command.arguments(), [word] if KNOWN.help_options.has(word));
+            own.has_unknown |= client.operands == Operands::Evident && !asks_for_help;
+        }
+        self.has_unknown |= own.has_unknown;
+        self.add(own.targets);
+    }
+
+    /// Returns the words that are either an unknown option's value or a host.
+    fn read<'a>(&mut self, command: &'a Simple, client: &Client, depth: usize) -> Vec<&'a str> {
+        let mut words = command.arguments().iter().map(String::as_str);
+        let (mut operands, mut doubtful) = (Vec::new(), Vec::new());
+        let mut follows_unknown_option = false;
+        while let Some(word) = words.next() {
+            if word.starts_with('-') {
+                follows_unknown_option = self.option(word, command.program(), client, &mut words);
+                continue;
+            }
+            let is_doubtful = std::mem::take(&mut follows_unknown_option) && client.operands == Operands::All;
+            if client.is("dig") && (word.starts_with('+') || KNOWN.record_types.has(&word.to_lowercase())) {
+                continue;
+            }
+            if is_doubtful && !word.contains(UNKNOWN) {
+                self.evident(word);
+                doubtful.push(word);
+            } else if client.operands == Operands::FirstThenCommand && !operands.is_empty() {
+                self.remote_command([word].into_iter().chain(words), depth);
+                break;
+            } else {
+                self.operand(word, command.program(), client, &operands);
+                operands.push(word);
+            }
+        }
+        doubtful
+    }
+
+    /// Takes its value from `words` if it has one. Returns true when that cannot be told.
+    fn option<'a>(
+        &mut self,
+        word: &'a str,
+        program: &str,
+        client: &Client,
+        words: &mut impl Iterator<Item = &'a str>,
+    ) -> bool {
+        let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
+        let name = option.trim_start_matches('-');
+        let is_long = word.starts_with("--");
+        let is_commit_message = program == "git" && !is_long && word.ends_with('m');
+        let mut value = || attached.or_else(|| words.next()).unwrap_or_default();
+        if KNOWN.list_options.has(option) && client.is_known() {
+            self.has_unknown = true;
+            value();
+        } else if name == "target" && !client.is_known() {
+            // To a compiler, a target is a platform.
+            self.evident(value());
+        } else if KNOWN.host_options.has(name) {
+            self.host(value());
+        } else if is_long && KNOWN.valued_options.has(name)
+            || is_commit_message
+            || client.is("nmap") && word.starts_with("-o")
+        {
+            value();
+        } else if is_long || client.one_dash && word.len() > 2 {
+            self.evident(attached.unwrap_or_default());
+            return is_long && attached.is_none();
+        } else {
+            self.short_options(word, client, words);
+        }
+        false
+    }
+
+    fn operand(&mut self, word: &str, program: &str, client: &Client, earlier: &[&str]) {
+        let start = word.split('/').next().unwrap_or_default();
+        let is_remote = start.contains(':') || word == UNKNOWN.to_string();
+        let is_repository = program == "git" && matches!(earlier, ["clone" | "ls-remote"]);
+        let is_address = word.contains("://") || word.contains('@') && word.contains(':');
+        match client.operands {
+            Operands::All => self.host(word),
+            Operands::First | Operands::FirstThenCommand if earlier.is_empty() => self.host(word),
+            Operands::Remote if is_remote => self.host(word),
+            Operands::Remote => {}
+            _ if is_repository && is_remote && start != "file:" => self.host(word),
+            _ if KNOWN.development.has(program) && !is_address => {}
+            _ => self.evident(word),
         }
     }
 
     /// In a cluster such as `-sSo`, the first option that takes a value takes the rest, or the next word.
     fn short_options<'a>(&mut self, cluster: &'a str, client: &Client, words: &mut impl Iterator<Item = &'a str>) {
         let takes_value =
-            |letter| [client.valued, client.hosts, client.lists].iter().any(|letters| letters.contains(letter));
+            |letter| [&client.valued, &client.hosts, &client.lists].iter().any(|letters| letters.contains(letter));
         let Some((at, letter)) = cluster.char_indices().find(|(_, letter)| takes_value(*letter)) else { return };
         let value =
             Some(&cluster[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next()).unwrap_or_default();
         self.has_unknown |= client.lists.contains(letter);
         match letter {
             // A forwarding is written [bind:]port:host:port.
-            'L' | 'R' if client.hosts.contains(letter) => value
-                .rsplit(':')
-                .nth(1)
-                .filter(|host| !matches!(*host, "localhost" | "127.0.0.1"))
-                .into_iter()
-                .for_each(|host| self.host(host)),
+            'L' | 'R' if client.hosts.contains(letter) => match value.rsplit(':').nth(1) {
+                None | Some("localhost" | "127.0.0.1") => {}
+                Some(host) => self.host(host),
+            },
             _ if client.hosts.contains(letter) => value.split(',').for_each(|host| self.host(host)),
             'o' => match value.to_lowercase().split_once(['=', ' ']) {
                 Some(("proxyjump" | "hostname", hosts)) => hosts.split(',').for_each(|host| self.host(host.trim())),
@@ -301,7 +187,12 @@ impl Found {
         for url in urls.iter() {
             self.host(url);
         }
-        let word = word.trim_start_matches("//");
+        // As in /v:HOST, and in DOMAIN/USER:PASSWORD@HOST.
+        let word = word.trim_start_matches("/v:").trim_start_matches("//");
+        let word = match word.rsplit_once('@') {
+            Some((login, host)) if login.contains('/') && host.parse::<Ipv4Addr>().is_ok() => host,
+            _ => word,
+        };
         let word = ["tcp:", "udp:"]
             .iter()
             .find_map(|kind| word.get(..4).filter(|start| start.eq_ignore_ascii_case(kind)).map(|_| &word[4..]))
@@ -312,7 +203,8 @@ impl Found {
                 word.contains(char::is_numeric) && (!word.contains('@') || word.starts_with(char::is_alphabetic))
             }
             Ok(Entry::Host(name)) => {
-                name.rsplit_once('.').is_some_and(|(_, ending)| DOMAIN_ENDINGS.contains(&ending))
+                name.rsplit_once('.')
+                    .is_some_and(|(stem, ending)| KNOWN.domain_endings.has(ending) && !KNOWN.file_stems.has(stem))
                     && (!word.contains('@') || word.contains(':'))
             }
             _ => false,
@@ -340,6 +232,10 @@ impl Found {
         };
         // Clients disagree on whether a backslash ends the host.
         self.has_unknown |= word.contains('\\');
+        self.add(entries);
+    }
+
+    fn add(&mut self, entries: Vec<Entry>) {
         for entry in entries {
             if !self.targets.contains(&entry) {
                 self.targets.push(entry);

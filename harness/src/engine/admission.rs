@@ -80,7 +80,7 @@ impl Engine {
         if db.person(&identity)?.blocked {
             return Ok(Err(Unadmitted::Closed));
         }
-        let is_new = db.seen(&identity, name.as_deref(), language)?;
+        db.seen(&identity, name.as_deref(), language)?;
         let person = db.person(&identity)?;
         let room = db.room_at(&room)?;
         let policy = self.policy();
@@ -97,13 +97,13 @@ impl Engine {
         let command = if let Input::Command(command) = &input { Some(command) } else { None };
         let is_invited =
             command.is_some_and(|command| command.name == CommandName::Start && !command.argument.is_empty());
-        if !is_invited && (is_new || room.is_group()) && (!is_chatter || room.audience != Circle::Others) {
+        if !is_invited && (!is_chatter || room.audience != Circle::Others) {
             db.introduce(&person, &room)?;
         }
         // A stranger must be able to use an invitation and to learn their id even where strangers are not served.
         let needs_tick =
             command.is_none_or(|command| !matches!(command.name, CommandName::Start | CommandName::WhoAmI));
-        let can_stop = self.at_work.lock().get(&room.id).is_some_and(|work| work.identity == identity);
+        let can_stop = self.is_at_work_for(room.id, &identity);
         let is_counted = !is_chatter && command.is_none_or(|command| command.name != CommandName::Stop || !can_stop);
         let wait = row
             .messages_per_minute

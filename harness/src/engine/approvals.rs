@@ -4,7 +4,7 @@ use super::Engine;
 use crate::audit::Event;
 use crate::guard::Question;
 use crate::phrases::{self, Language, Phrase};
-use crate::store::{Approval, ApprovalId, Button, Db, Parcel, Person, Room, RoomId, Ruling};
+use crate::store::{Approval, ApprovalId, Button, Db, Parcel, Person, Room, RoomId, Ruling, TurnState};
 use crate::text::{self, BadValue};
 use crate::time::{DAY, HOUR};
 use crate::trust::Change;
@@ -159,6 +159,12 @@ impl Db<'_> {
         self.unpark(approval.turn, approval.room)
     }
 
+    /// Takes a request back, and cancels its turn.
+    pub(crate) fn withdraw(&self, approval: &Approval, by: Option<&Person>) -> Result<()> {
+        self.finish_turn(approval.turn, TurnState::Cancelled, None)?;
+        self.rule(approval, Ruling::Withdrawn, by)
+    }
+
     /// Acts on a person's press, and returns what to tell them and whether it took effect.
     pub fn press(&self, by: &Identity, press: &Press) -> Result<(Phrase, bool)> {
         let presser = self.person(by)?;
@@ -214,7 +220,8 @@ impl Db<'_> {
             press: Press::Place(person.identity.clone(), circle).to_string(),
         };
         for owner in self.owners()? {
-            let text = text::reveal(&Phrase::Newcomer.with(owner.language(), &[&person.label(), &room.label()]));
+            let place = if room.is_group() { room.label() } else { Phrase::DirectChat.text(owner.language()) };
+            let text = text::reveal(&Phrase::Newcomer.with(owner.language(), &[&person.label(), &place]));
             self.post(
                 &self.direct_room(&owner.identity)?,
                 Parcel::Card { text, buttons: Circle::ALL.map(button).into(), approval: None }.into(),

@@ -10,10 +10,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 const CHECKS_AT_ONCE: usize = 8;
 
 impl Engine {
-    /// The room as it is now. `speaker` is looked for among its members even if nobody trusts them.
+    /// A group as it is now; any other room has no readers to find, and is returned as it was read. `speaker` is looked
+    /// for among the members even if nobody trusts them.
     pub(crate) async fn check_audience(&self, room: Room, speaker: &Identity) -> Result<Room> {
         let (Address::Telegram { chat, .. }, true) = (&room.address, room.is_group()) else {
-            return self.store.read(|db| db.room(room.id));
+            return Ok(room);
         };
         let (known, mut people) =
             self.store.read(|db| Ok((db.members(room.place)?, db.people_from(Circle::Others)?)))?;

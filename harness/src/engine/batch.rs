@@ -15,11 +15,36 @@ pub(super) enum Plan {
     Wait(Duration),
 }
 
+fn may_continue(item: &Waiting) -> bool {
+    item.input.said().is_some_and(|said| said.may_continue)
+}
+
+/// An album of documents has its caption on the last one, so only that one names the bot.
+pub(super) fn join_albums(waiting: &mut [Waiting]) {
+    for at in (1..waiting.len()).rev() {
+        let [item, next] = &mut waiting[at - 1..=at] else { continue };
+        let is_together = item.identity == next.identity && next.received.since(item.received) <= CONTINUATION;
+        if let (Input::Chatter(said), Input::Request(_)) = (&item.input, &next.input)
+            && is_together
+            && may_continue(item)
+            && may_continue(next)
+        {
+            item.input = Input::Request(said.clone());
+        }
+    }
+}
+
 /// `waiting` is not empty. `gather` is the quiet time that closes a person's batch.
 pub(super) fn next_batch(waiting: &[Waiting], gather: impl Fn(&Identity) -> Duration, now: Moment) -> Plan {
     let is_chatter = |item: &Waiting| matches!(item.input, Input::Chatter(_));
     let gathers = |item: &Waiting| matches!(&item.input, Input::Request(said) if !said.is_awaited);
     if is_chatter(&waiting[0]) {
+        // The rest of an album may yet name the bot, but nothing else waits for that.
+        let open_until = waiting[0].received + CONTINUATION;
+        let is_open = (waiting[0].received..open_until).contains(&now);
+        if is_open && waiting.iter().all(is_chatter) && may_continue(&waiting[0]) {
+            return Plan::Wait(open_until.since(now));
+        }
         return Plan::Take((0..waiting.iter().take_while(|item| is_chatter(item)).count()).collect());
     }
     if !gathers(&waiting[0]) {
@@ -33,7 +58,7 @@ pub(super) fn next_batch(waiting: &[Waiting], gather: impl Fn(&Identity) -> Dura
         for (at, other) in open.iter().enumerate().filter(|(_, other)| other.identity == item.identity) {
             // In a group, only the first part of an album or a paste names the bot.
             if gathers(other) || continues && is_chatter(other) {
-                continues = other.input.said().is_some_and(|said| said.may_continue);
+                continues = may_continue(other);
                 batch.push(at);
             }
         }
@@ -55,11 +80,12 @@ mod tests {
     use crate::input::{Command, Said};
     use crate::store::InputId;
 
-    /// Each input is who sent it, when, and its text: "…" may continue, "-" is chatter. Person 4 is gathered for a second.
+    /// Each input is who sent it, when, and its text: with "…" it may continue, and with "-" it is chatter.
+    /// Person 4 is gathered for a second.
     fn plan(inputs: &[(i64, i64, &str)], now: i64) -> Plan {
         let waiting = |&(person, received, text): &(i64, i64, &str)| {
-            let said = Said { may_continue: text == "…", ..Said::text(text) };
-            let input = Command::parse(text).map(Input::Command).unwrap_or(if text == "-" {
+            let said = Said { may_continue: text.contains('…'), ..Said::text(text) };
+            let input = Command::parse(text).map(Input::Command).unwrap_or(if text.contains('-') {
                 Input::Chatter(said)
             } else {
                 Input::Request(said)
@@ -67,7 +93,9 @@ mod tests {
             Waiting { id: InputId(0), identity: Identity::Telegram(person), received: Moment(received), input }
         };
         let gather = |person: &Identity| Duration::from_secs((*person == Identity::Telegram(4)).into());
-        next_batch(&inputs.iter().map(waiting).collect::<Vec<_>>(), gather, Moment(now))
+        let mut waiting: Vec<_> = inputs.iter().map(waiting).collect();
+        join_albums(&mut waiting);
+        next_batch(&waiting, gather, Moment(now))
     }
 
     #[test]
@@ -79,6 +107,9 @@ mod tests {
             (&[(4, 0, "a"), (1, 10, "b")], 10, Plan::Take(vec![1])),
             (&[(4, 0, "a"), (4, 59_900, "b")], 60_000, Plan::Take(vec![0, 1])),
             (&[(1, 0, "…")], 100, wait(800)),
+            (&[(1, 0, "-…")], 100, wait(800)),
+            (&[(1, 0, "-…"), (2, 10, "a")], 100, Plan::Take(vec![0])),
+            (&[(1, 0, "-…"), (1, 10, "-…"), (1, 20, "…")], 1000, Plan::Take(vec![0, 1, 2])),
             (&[(1, 0, "…"), (1, 50, "-"), (1, 60, "-")], 100, Plan::Take(vec![0, 1])),
             (&[(4, 0, "a"), (4, 0, "/new"), (4, 0, "b")], 0, Plan::Take(vec![0])),
             (&[(4, 9_000_000, "a")], 0, Plan::Take(vec![0])),

@@ -1,7 +1,7 @@
 //! Every model call is made and billed here, and held against the day's budgets.
 
 use super::Engine;
-use crate::model::{Answer, Caller, Fault, FaultKind, Listener, Model, Request};
+use crate::model::{Answer, Caller, Fault, FaultKind, Listener, Message, Model, Request};
 use crate::phrases::Phrase;
 use crate::policy::Policy;
 use crate::store::{Person, TurnId};
@@ -27,6 +27,27 @@ pub(crate) struct Spent {
     pub is_news: bool,
 }
 
+/// Calls a fallback, without the tools and pictures that only the first model was meant to get.
+async fn call_in_its_place(
+    model: &Model,
+    caller: &Caller,
+    request: &Request<'_>,
+    listener: Listener<'_>,
+) -> Result<Answer, Fault> {
+    let tools: Vec<_> = request.tools.iter().filter(|spec| model.is_offered(&spec.name)).cloned().collect();
+    let mut messages = request.messages.to_vec();
+    for message in &mut messages {
+        if let Message::User { text, pictures } = message
+            && !pictures.is_empty()
+            && !model.sees().await
+        {
+            pictures.clear();
+            *text += "\n[A picture was attached that you cannot see. Say so.]";
+        }
+    }
+    model.call(caller, &Request { messages: &messages, tools: &tools, ..*request }, listener).await
+}
+
 impl Engine {
     /// The outer error is the store's.
     pub(crate) async fn ask_model(
@@ -41,7 +62,11 @@ impl Engine {
         let mut tried = vec![model.clone()];
         let (model, answer) = loop {
             let model = tried[tried.len() - 1].clone();
-            let fault = match model.call(&caller, request, listener).await {
+            let outcome = match tried.len() {
+                1 => model.call(&caller, request, listener).await,
+                _ => call_in_its_place(&model, &caller, request, listener).await,
+            };
+            let fault = match outcome {
                 Ok(answer) => break (model, answer),
                 Err(fault) => fault,
             };
@@ -71,6 +96,9 @@ impl Engine {
     /// Tells the owners the first time that a budget is found spent.
     pub(crate) fn spent_budget(&self, person: &Person, policy: &Policy) -> Result<Option<Spent>> {
         let row = policy.row(person.circle);
+        if row.tokens_per_day.is_none() && row.circle_tokens_per_day.is_none() {
+            return Ok(None);
+        }
         let today = self.today();
         let whose = self.store.read(|db| {
             Ok(match (row.tokens_per_day, row.circle_tokens_per_day) {

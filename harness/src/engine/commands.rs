@@ -3,7 +3,7 @@
 use super::{BOT_NAME_KEY, Engine, Next, invitation_url};
 use crate::input::{Command, CommandName};
 use crate::phrases::{self, Language, Phrase};
-use crate::store::{Db, Lane, Parcel, Person, RecordId, Room, RoomId, Ruling, TurnFilter, TurnState, Waiting};
+use crate::store::{Db, Lane, Parcel, RecordId, Room, RoomId, TurnFilter, Waiting};
 use crate::trust::{Change, SIGN_IN_LIFE};
 use crate::turn::{Run, Scene};
 use crate::{Circle, Identity, Labels, time};
@@ -54,7 +54,12 @@ impl Engine {
         let compacted = match command.name {
             CommandName::Compact => Some(match self.spent_budget(&scene.person, &scene.policy)? {
                 Some(spent) => spent.text,
-                None => Run::compact_room(self, new_scene()?, &command.argument).await?,
+                None => {
+                    let work = self.start_work(room.id, &item.identity, None);
+                    let told =
+                        work.stop.run_until_cancelled(Run::compact_room(self, new_scene()?, &command.argument)).await;
+                    told.transpose()?.unwrap_or_else(|| Phrase::Stopped.text(scene.person.language()))
+                }
             }),
             _ => None,
         };
@@ -132,9 +137,9 @@ impl Engine {
                 let change = if circle.trim().eq_ignore_ascii_case("block") {
                     Change::Block
                 } else {
-                    Change::place(circle.parse().with_context(usage)?)
+                    Change::place(circle.parse().ok().with_context(usage)?)
                 };
-                let changed = db.change_trust(&person.identity, &identity.parse().with_context(usage)?, change)?;
+                let changed = db.change_trust(&person.identity, &identity.parse().ok().with_context(usage)?, change)?;
                 say(
                     if changed.blocked { Phrase::NowBlocked } else { Phrase::NowIn },
                     &[&changed.label(), &changed.circle],
@@ -149,23 +154,6 @@ impl Engine {
             CommandName::Publish => publish(db, scene, command),
             CommandName::Status => Ok(self.status_in(db)?.lines(language).join("\n")),
         }
-    }
-
-    /// Stops the turn at work in a room and those parked there, as far as they are this person's to stop.
-    pub fn stop(&self, db: &Db, room: RoomId, by: &Person) -> Result<bool> {
-        let may_stop = |whose: &Identity| by.is_owner() || *whose == by.identity;
-        let running =
-            self.at_work.lock().get(&room).filter(|work| may_stop(&work.identity)).map(|work| work.stop.cancel());
-        let parked: Vec<_> = db
-            .undecided()?
-            .into_iter()
-            .filter(|approval| approval.room == room && may_stop(&approval.identity))
-            .collect();
-        for approval in &parked {
-            db.finish_turn(approval.turn, TurnState::Cancelled, None)?;
-            db.rule(approval, Ruling::Withdrawn, Some(by))?;
-        }
-        Ok(running.is_some() || !parked.is_empty())
     }
 
     fn why(&self, db: &Db, scene: &Scene) -> Result<String> {

@@ -2,16 +2,17 @@
 
 use super::{Delivery, Engine, Next, Undelivered};
 use crate::phrases::Phrase;
-use crate::store::{Db, MadeFor, Outgoing, Parcel, Post, Room, RoomId};
+use crate::store::{Db, MadeFor, Outgoing, Parcel, Post, Role, Room, RoomId};
 use crate::time::DAY;
 use crate::{Address, Circle};
 use anyhow::{Result, bail};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 impl Engine {
     pub(super) async fn deliver_next(&self, room: RoomId) -> Result<Next> {
         let Some(channel) = self.channel.get() else { return Ok(Next::Idle) };
-        let Some(outgoing) = self.store.read(|db| db.next_outgoing(room))? else { return Ok(Next::Idle) };
-        let mut room = self.store.read(|db| db.room(room))?;
+        let next = self.store.read(|db| db.next_outgoing(room)?.map(|next| Ok((next, db.room(room)?))).transpose())?;
+        let Some((outgoing, mut room)) = next else { return Ok(Next::Idle) };
         let post = &outgoing.post;
         if let Some(made_for) =
             post.made_for.as_ref().filter(|made_for| made_for.circle != Circle::Others || made_for.members.is_some())
@@ -26,14 +27,16 @@ impl Engine {
             Parcel::Closing { approval, .. } => (None, self.store.read(|db| db.card_message(room.place, *approval))?),
             Parcel::Markdown(_) | Parcel::Plain(_) | Parcel::File { .. } => (None, None),
         };
+        let is_discarded = AtomicBool::new(false);
         let sent = |message, is_last| {
             let noted = self.store.write(|db| {
                 db.note_shown(room.place, message, post.record, approval)?;
                 if is_last { discard(db, &outgoing) } else { db.note_part_sent(outgoing.id) }
             });
-            noted.unwrap_or_else(|error| {
-                tracing::warn!("a sent message could not be noted, and may be sent again: {error:#}")
-            });
+            match noted {
+                Ok(()) => is_discarded.store(is_last, Ordering::Relaxed),
+                Err(error) => tracing::warn!("a sent message could not be noted, and may be sent again: {error:#}"),
+            }
         };
         match channel
             .deliver(Delivery { to: &room.address, post, parts_done: outgoing.parts_done, card, sent: &sent })
@@ -53,10 +56,30 @@ impl Engine {
             {
                 return self.store.write(|db| db.move_group(chat, new)).map(|()| Next::Again);
             }
-            Err(lasting) => tracing::warn!("a message to {} is given up: {lasting:?}", room.address),
+            Err(lasting) => {
+                tracing::warn!("a message to {} is given up: {lasting:?}", room.address);
+                return self.store.write(|db| give_up(db, &room, &outgoing)).map(|()| Next::Again);
+            }
         }
-        self.store.write(|db| discard(db, &outgoing)).map(|()| Next::Again)
+        if !is_discarded.into_inner() {
+            self.store.write(|db| discard(db, &outgoing))?;
+        }
+        Ok(Next::Again)
     }
+}
+
+/// Tells whoever believes that it was sent.
+fn give_up(db: &Db, room: &Room, outgoing: &Outgoing) -> Result<()> {
+    discard(db, outgoing)?;
+    let Post { parcel, record, made_for: Some(made_for), .. } = &outgoing.post else { return Ok(()) };
+    let speaker = db.person(&made_for.speaker)?;
+    if let Parcel::File { name, .. } = parcel {
+        return db.tell(room, Phrase::FileNotDelivered.with(speaker.language(), &[name]));
+    }
+    let record = record.map(|id| db.record(id)).transpose()?.flatten();
+    let Some(release) = record.filter(|record| record.role == Role::Broadcast) else { return Ok(()) };
+    db.erase(release.id)?;
+    db.tell(&db.direct_room(&speaker.identity)?, Phrase::NotDelivered.with(speaker.language(), &[&room.label()]))
 }
 
 fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
@@ -76,6 +99,9 @@ fn divert(db: &Db, room: &Room, outgoing: &Outgoing, made_for: &MadeFor) -> Resu
     let record = said.map(|record| db.move_record(record, &private)).transpose()?.flatten();
     if !speaker.circle.is_at_least(made_for.circle) || !room.is_group() {
         tracing::info!("a message to {} is withheld: its reader is no longer trusted with it", room.address);
+        if record.or(outgoing.post.record).is_some() && !speaker.blocked {
+            db.tell(&private, Phrase::Withheld.with(speaker.language(), &[&made_for.circle]))?;
+        }
         return discard(db, outgoing);
     }
     db.drop_outgoing(outgoing.id)?;

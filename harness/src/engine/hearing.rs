@@ -5,13 +5,15 @@ use crate::cues::Cue;
 use crate::input::{Attachment, AttachmentSource, Medium, Quote, Said};
 use crate::model::{Message, Picture, Request};
 use crate::phrases::Phrase;
-use crate::store::{Draft, Person, Role, Room};
+use crate::store::{Db, Draft, Person, RecordId, Role, Room, TurnId};
 use crate::time::{MINUTE, Moment};
 use crate::{Circle, mask, net, text, tools};
 use anyhow::{Context, Result, bail};
 use std::path::PathBuf;
 
 const MAX_QUOTE_BYTES: usize = 4000;
+/// What every provider takes.
+const MAX_PICTURE_BYTES: usize = 3_500_000;
 const READER_INSTRUCTIONS: &str = "Write out all text in this picture exactly, then say in one sentence what it shows.";
 
 #[derive(Default)]
@@ -24,6 +26,9 @@ pub(crate) struct Heard {
     pub verbatim: String,
     /// The least trusted thing in it besides the speaker.
     pub source: Option<(Circle, String)>,
+    /// The record that it replies to, and the words of it. They are kept apart, so that forgetting that record takes
+    /// them along and leaves the speaker's own.
+    pub quotation: Option<(RecordId, String)>,
     pub pictures: Vec<PathBuf>,
     pub message: Option<i64>,
     pub answers_old_message: bool,
@@ -45,9 +50,25 @@ impl Heard {
         self.text += &format!("[{remark}]\n");
     }
 
-    pub fn draft(&self, room: &Room, person: &Person) -> Draft {
+    /// Returns the records that it has become.
+    pub fn record(&self, db: &Db, room: &Room, person: &Person, turn: Option<TurnId>) -> Result<Vec<RecordId>> {
         let influence = self.source.as_ref().map_or(person.circle, |(circle, _)| person.circle.less_trusted(*circle));
-        Draft::new(room, Role::Message, influence, mask::secrets(&self.text).into_owned(), self.received).by(person)
+        let draft = |text| {
+            Draft::new(room, Role::Message, influence, mask::secrets(text).into_owned(), self.received).by(person)
+        };
+        let quotation = self
+            .quotation
+            .as_ref()
+            .map(|(source, text)| db.add_record(Draft { sources: vec![*source], ..draft(text) }));
+        let quotation = quotation.transpose()?;
+        let record = db.add_record(Draft { turn, ..draft(&self.text) })?;
+        if let Some(quotation) = quotation {
+            db.note_derivation(record, quotation)?;
+        }
+        if let Some(message) = self.message {
+            db.note_shown(room.place, message, Some(record), None)?;
+        }
+        Ok(quotation.into_iter().chain([record]).collect())
     }
 }
 
@@ -63,8 +84,12 @@ impl Engine {
     ) -> Result<Heard> {
         let mut heard = Heard { verbatim: said.text.clone(), message: said.message, received, ..Heard::default() };
         heard.has_substance = !said.text.trim().is_empty() || said.attachments.is_empty();
-        if let Some(quote) = &said.quote {
-            self.hear_quote(quote, room, &mut heard)?;
+        let passed_on = said.forwarded_from.as_ref().map(|_| Circle::Others);
+        let mut attachments: Vec<_> = said.attachments.iter().map(|attachment| (attachment, passed_on)).collect();
+        if let Some(quote) = &said.quote
+            && let Some(influence) = self.hear_quote(quote, room, &mut heard)?
+        {
+            attachments.extend(quote.attachment.iter().map(|attachment| (attachment, Some(influence))));
         }
         match &said.forwarded_from {
             Some(origin) => {
@@ -73,10 +98,10 @@ impl Engine {
             }
             None => heard.own_words = said.text.clone(),
         }
-        for attachment in &said.attachments {
+        for (attachment, origin) in attachments {
             if !is_request {
                 heard.remark(format!("A {}, not fetched", attachment.medium));
-            } else if let Err(error) = self.hear_attachment(attachment, said, room, person, &mut heard).await {
+            } else if let Err(error) = self.hear_attachment(attachment, origin, said, room, person, &mut heard).await {
                 let apology = error.downcast::<Phrase>().unwrap_or_else(|error| {
                     tracing::warn!("an attachment could not be used: {error:#}");
                     Phrase::AttachmentFailed
@@ -89,7 +114,8 @@ impl Engine {
         Ok(heard)
     }
 
-    fn hear_quote(&self, quote: &Quote, room: &Room, heard: &mut Heard) -> Result<()> {
+    /// Returns its influence, unless the turn may not see it.
+    fn hear_quote(&self, quote: &Quote, room: &Room, heard: &mut Heard) -> Result<Option<Circle>> {
         let (record, speaker) = self.store.read(|db| {
             let shown = quote.message.map(|message| db.record_shown_by(room.place, message)).transpose()?.flatten();
             Ok((
@@ -98,30 +124,36 @@ impl Engine {
             ))
         })?;
         heard.answers_old_message = quote.is_old_answer;
-        let influence = match record {
+        let influence = match &record {
             Some(Some(record)) if room.assumed_audience().is_at_least(record.privacy) => record.influence,
             // Forgotten, or said when the room had fewer readers.
             Some(_) => {
                 heard.remark("In reply to a message that you may not see");
-                return Ok(());
+                return Ok(None);
             }
             None => speaker.map_or(Circle::Others, |speaker| speaker.circle),
         };
         if quote.speaker.is_some() {
             heard.verbatim += &format!("\n{}", quote.text);
         }
-        heard.remark(format!(
+        let words = format!(
             "In reply to {}: {}",
             text::excerpt(&quote.author, 64),
             text::cut_middle(&quote.text, MAX_QUOTE_BYTES)
-        ));
+        );
+        match record.flatten() {
+            Some(record) => heard.quotation = Some((record.id, format!("[{words}]"))),
+            None => heard.remark(words),
+        }
         heard.lower(influence, "a quoted message");
-        Ok(())
+        Ok(Some(influence))
     }
 
+    /// `origin` is whose it is, when it is not the speaker's own.
     async fn hear_attachment(
         &self,
         attachment: &Attachment,
+        origin: Option<Circle>,
         said: &Said,
         room: &Room,
         person: &Person,
@@ -138,10 +170,11 @@ impl Engine {
         if attachment.size.is_some_and(|size| size > MAX_UPLOAD_BYTES as u64) {
             bail!(Phrase::FileTooBig);
         }
-        let sender = if said.forwarded_from.is_some() || attachment.medium == Medium::Picture {
-            Circle::Others
-        } else {
-            person.circle
+        let sender = match attachment.medium {
+            Medium::Picture => Circle::Others,
+            Medium::Document | Medium::Voice => {
+                origin.map_or(person.circle, |origin| origin.less_trusted(person.circle))
+            }
         };
         let (path, bytes) = match &attachment.source {
             AttachmentSource::Remote(handle) => {
@@ -149,7 +182,7 @@ impl Engine {
                 if attachment.medium == Medium::Voice {
                     let words = self.transcribe(&attachment.name, bytes).await?;
                     heard.remark(format!("Voice message: {words}"));
-                    heard.own_words += if said.forwarded_from.is_none() { &words } else { "" };
+                    heard.own_words += if origin.is_none() { &words } else { "" };
                     heard.has_substance = true;
                     return Ok(());
                 }
@@ -165,7 +198,9 @@ impl Engine {
             }
         };
         heard.remark(format!("Attached: {path}"));
-        if attachment.medium == Medium::Picture {
+        // People send a picture as a file to keep it sharp.
+        let is_picture_file = bytes.len() <= MAX_PICTURE_BYTES && Picture::of(&bytes).is_some() && model.sees().await;
+        if attachment.medium == Medium::Picture || is_picture_file {
             let picture = Picture::of(&bytes).context("it is not a JPEG, PNG, GIF or WebP picture")?;
             heard.lower(Circle::Others, "text read from a picture");
             match &self.config.media.reader {

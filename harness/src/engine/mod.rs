@@ -15,9 +15,11 @@ mod lanes;
 mod parcels;
 mod reports;
 mod rooms;
+mod sessions;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod work;
 
 pub use admission::{Admission, Inbound, Unadmitted};
 pub use approvals::{Card, Press};
@@ -66,7 +68,7 @@ pub struct Engine {
     channel: OnceLock<Arc<dyn Channel>>,
     lanes: lanes::Lanes,
     rates: admission::Rates,
-    at_work: Mutex<HashMap<RoomId, rooms::Work>>,
+    at_work: Mutex<HashMap<RoomId, work::Work>>,
     running_jobs: Mutex<HashMap<JobId, CancellationToken>>,
     /// Callers that are on the line for their input's answer.
     waiters: Mutex<HashMap<InputId, mpsc::UnboundedSender<Progress>>>,

@@ -1,18 +1,18 @@
 //! A room's lane: one turn at a time, resumed ones first.
 
-use super::batch::{Plan, next_batch};
+use super::batch::{Plan, join_albums, next_batch};
 use super::{Engine, Heard, Next, Screen};
 use crate::input::{Input, Said};
 use crate::phrases::Phrase;
-use crate::policy::Tick;
-use crate::store::{Db, InputId, Lane, Person, Room, RoomId, TurnId, Waiting};
-use crate::turn::{self, Ending, Frame, Opening, Outcome, Progress, Run, Scene, Session, Watcher};
+use crate::policy::{Policy, Tick};
+use crate::store::{Db, Lane, Person, Room, RoomId, TurnId, Waiting};
+use crate::turn::{self, Ending, Frame, Opening, Outcome, Progress, Run, Scene, Watcher};
 use crate::{Address, Circle, Identity, Labels};
 use anyhow::Result;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc::UnboundedSender;
-use tokio_util::sync::CancellationToken;
 
 /// Chatter is labelled by a check this old at most; a turn always makes its own.
 const CHATTER_CHECK_AGE: Duration = Duration::from_secs(30);
@@ -21,40 +21,36 @@ const RECHECK: Duration = Duration::from_millis(100);
 
 type Waiter = Option<UnboundedSender<Progress>>;
 
-/// The turn at work in a room.
-pub(super) struct Work {
-    turn: TurnId,
-    pub identity: Identity,
-    pub stop: CancellationToken,
-}
-
 impl Engine {
     pub(super) async fn serve_room(self: &Arc<Self>, id: RoomId) -> Result<Next> {
-        let (room, resumable, mut waiting) =
-            self.store.read(|db| Ok((db.room(id)?, db.resumable_turn(id)?, db.waiting(id, Lane::Turns)?)))?;
+        let (resumable, mut waiting) =
+            self.store.read(|db| Ok((db.resumable_turn(id)?, db.waiting(id, Lane::Turns)?)))?;
         if let Some((turn, frame)) = resumable {
             // A group's move can bring over a turn that its old lane is still driving.
-            if self.at_work.lock().values().any(|work| work.turn == turn) {
+            if self.is_driving(turn) {
                 return Ok(Next::After(RECHECK));
             }
-            return self.resume(room, turn, frame).await.map(|()| Next::Again);
+            return self.resume(id, turn, frame).await.map(|()| Next::Again);
         }
         if waiting.is_empty() {
             return Ok(Next::Idle);
         }
-        // That answer may yet have to leave this room's history.
-        if room.is_group() && self.store.read(|db| db.has_unchecked_answer(id))? {
+        let (room, senders, must_wait) = self.store.read(|db| {
+            let room = db.room(id)?;
+            let senders = waiting.iter().map(|item| Ok((item.identity.clone(), db.person(&item.identity)?)));
+            // That answer may yet have to leave this room's history.
+            let must_wait = room.is_group() && db.has_unchecked_answer(id)?;
+            Ok((room, senders.collect::<Result<HashMap<_, _>>>()?, must_wait))
+        })?;
+        if must_wait {
             return Ok(Next::After(RECHECK));
         }
         let policy = self.policy();
         let gather = |identity: &Identity| {
-            let tick = self
-                .store
-                .read(|db| db.person(identity))
-                .ok()
-                .and_then(|person| policy.row(person.circle).message_tick());
+            let tick = policy.row(senders[identity].circle).message_tick();
             tick.map_or(Duration::ZERO, |tick| policy.tick(tick).gather.0)
         };
+        join_albums(&mut waiting);
         let chosen = match next_batch(&waiting, gather, self.clock.now()) {
             Plan::Wait(wait) => return Ok(Next::After(wait)),
             Plan::Take(chosen) => chosen,
@@ -65,7 +61,7 @@ impl Engine {
             Input::Chatter(_) => self.overhear(room, &batch).await?,
             Input::Command(command) => self.obey(room, &batch[0], command).await?,
             Input::Request(_) | Input::Conversation { .. } | Input::Call(_) | Input::Task { .. } => {
-                self.begin(room, &batch).await?
+                self.begin(room, senders[&batch[0].identity].clone(), &policy, &batch).await?
             }
         }
         Ok(Next::Again)
@@ -81,10 +77,7 @@ impl Engine {
             self.store.write(|db| {
                 db.touch(db.enter(db.room(room.id)?)?.id, Circle::Owner)?;
                 let audience = said.said_to.map_or(room.audience, |circle| circle.more_trusted(room.audience));
-                let record = db.add_record(heard.draft(&Room { audience, ..room.clone() }, &person))?;
-                if let Some(message) = &heard.message {
-                    db.note_shown(room.place, *message, Some(record), None)?;
-                }
+                heard.record(db, &Room { audience, ..room.clone() }, &person, None)?;
                 db.dequeue(item.id)
             })?;
         }
@@ -108,9 +101,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn begin(self: &Arc<Self>, room: Room, batch: &[Waiting]) -> Result<()> {
-        let person = self.store.read(|db| db.person(&batch[0].identity))?;
-        let policy = self.policy();
+    async fn begin(self: &Arc<Self>, room: Room, person: Person, policy: &Policy, batch: &[Waiting]) -> Result<()> {
         let task = if let Input::Task { task, .. } = &batch[0].input { Some(task) } else { None };
         let row = policy.row(person.circle);
         let tick =
@@ -120,10 +111,14 @@ impl Engine {
             if let Some(task) = &task {
                 self.store.write(|db| db.note_task_outcome(task.id, true))?;
             }
-            return self.decline(batch, &room, None, (Ending::Stopped, super::Unadmitted::Closed.to_string()));
+            let told = task.filter(|task| task.cron.is_none() && !person.blocked).map(|task| {
+                let why = Phrase::NoTasks.with(person.language(), &[&person.circle]);
+                format!("{} {why}", Phrase::TaskSkipped.with(person.language(), &[&task.id]))
+            });
+            return self.decline(batch, &room, told, (Ending::Stopped, super::Unadmitted::Closed.to_string()));
         };
         if !matches!(batch[0].input, Input::Call(_))
-            && let Some(spent) = self.spent_budget(&person, &policy)?
+            && let Some(spent) = self.spent_budget(&person, policy)?
         {
             let skipped =
                 task.map(|task| format!("{} {}", Phrase::TaskSkipped.with(person.language(), &[&task.id]), spent.text));
@@ -142,7 +137,9 @@ impl Engine {
         if has_widened && room.address.person().as_ref() != Some(&person.identity) {
             return self.store.write(|db| take_aside(db, batch, &room, &person));
         }
-        let heard = self.hear_all(batch, &room, &person).await?;
+        let Some(heard) = self.hear_all(batch, &room, &person).await? else {
+            return self.decline(batch, &room, None, (Ending::Stopped, String::new()));
+        };
         if !heard.is_empty() && !heard.iter().any(|heard| heard.has_substance) {
             return self.decline(batch, &room, None, (Ending::Failed, String::new()));
         }
@@ -153,48 +150,50 @@ impl Engine {
         self.run(id, scene, frame, tick, waiter).await
     }
 
-    async fn hear_all(&self, batch: &[Waiting], room: &Room, person: &Person) -> Result<Vec<Heard>> {
+    /// `None` when the person has stopped it.
+    async fn hear_all(&self, batch: &[Waiting], room: &Room, person: &Person) -> Result<Option<Vec<Heard>>> {
+        let is_slow = batch.iter().filter_map(|item| item.input.said()).any(Said::has_files);
+        let _typing = self.channel.get().filter(|_| is_slow).map(|channel| channel.watch(&room.address, TurnId::NONE));
+        let work = self.start_work(room.id, &person.identity, None);
         let mut heard = Vec::new();
         for (item, said) in batch.iter().filter_map(|item| Some((item, item.input.said()?))) {
-            heard.push(self.hear(said, item.received, room, person, true).await?);
+            let Some(next) = work.stop.run_until_cancelled(self.hear(said, item.received, room, person, true)).await
+            else {
+                return Ok(None);
+            };
+            heard.push(next?);
         }
         let mut apologies: Vec<_> = heard.iter().flat_map(|heard| &heard.apologies).collect();
         apologies.dedup();
         for apology in apologies {
             self.store.write(|db| db.tell(room, apology.text(person.language())))?;
         }
-        Ok(heard)
+        Ok(Some(heard))
     }
 
     /// The turn keeps its labels. If the audience has widened, the courier takes its answer to the speaker.
-    async fn resume(self: &Arc<Self>, room: Room, id: TurnId, frame: Frame) -> Result<()> {
-        let turn = self.store.read(|db| db.turn(id))?;
+    async fn resume(self: &Arc<Self>, room: RoomId, id: TurnId, frame: Frame) -> Result<()> {
+        let (room, turn) = self.store.read(|db| Ok((db.room(room)?, db.turn(id)?)))?;
         let room = self.check_audience(room, &turn.identity).await?;
         let scene = self.store.read(|db| Scene::new(self, db, room, db.person(&turn.identity)?, turn.labels, None))?;
         self.run(id, scene, frame, turn.tick, None).await
     }
 
     async fn run(self: &Arc<Self>, id: TurnId, scene: Scene, frame: Frame, tick: Tick, waiter: Waiter) -> Result<()> {
-        let (room, stop) = (scene.room.id, CancellationToken::new());
+        let work = self.start_work(scene.room.id, &scene.person.identity, Some(id));
         let watcher =
             if frame.purpose.task().is_some() { Watcher::default() } else { self.watcher(&scene, id, waiter.clone()) };
-        self.at_work
-            .lock()
-            .insert(room, Work { turn: id, identity: scene.person.identity.clone(), stop: stop.clone() });
         let hang_up = async {
             if let Some(waiter) = &waiter {
                 waiter.closed().await;
-                stop.cancel();
+                work.stop.cancel();
             }
             std::future::pending().await
         };
-        let outcome = tokio::select! {
-            outcome = async { Run::new(self, id, scene, frame, watcher).await?.drive(tick, &stop).await } => outcome,
+        tokio::select! {
+            outcome = async { Run::new(self, id, scene, frame, watcher).await?.drive(tick, &work.stop).await } => outcome.map(drop),
             never = hang_up => never,
-        };
-        self.at_work.lock().remove(&room);
-        drop(self.screens.send(Screen::Changed(Some(room))));
-        outcome.map(drop)
+        }
     }
 
     fn watcher(&self, scene: &Scene, turn: TurnId, waiter: Waiter) -> Watcher {
@@ -213,41 +212,6 @@ impl Engine {
             (address @ Address::Telegram { .. }, _, Some(channel)) => channel.watch(address, turn),
             _ => Watcher::default(),
         }
-    }
-
-    pub fn is_at_work(&self, room: RoomId) -> bool {
-        self.at_work.lock().contains_key(&room)
-    }
-
-    fn terminal_scene(&self, room: &Address, session: Session) -> Result<Scene> {
-        self.store.write(|db| {
-            let room = db.enter(db.room_at(room)?)?;
-            let owner = db.person(&Identity::Terminal)?;
-            Scene::new(self, db, room, owner, Labels::new(Circle::Owner, Circle::Owner), Some(session))
-        })
-    }
-
-    /// Runs one turn of a terminal session in this process, with or without a server.
-    pub async fn converse(
-        self: &Arc<Self>,
-        room: &Address,
-        session: Session,
-        text: &str,
-        watcher: Watcher,
-        stop: &CancellationToken,
-    ) -> Result<Outcome> {
-        let mut scene = self.terminal_scene(room, session)?;
-        let said = Said::text(text);
-        let received = self.clock.now();
-        let heard = vec![self.hear(&said, received, &scene.room, &scene.person, true).await?];
-        let batch = &[Waiting { id: InputId(0), identity: Identity::Terminal, received, input: Input::Request(said) }];
-        let (id, frame) = turn::open(self, &mut scene, Opening { batch, heard, tick: Tick::Sec }).await?;
-        let outcome = Run::new(self, id, scene, frame, watcher).await?.drive(Tick::Sec, stop).await?;
-        self.flush_logs().map(|()| outcome)
-    }
-
-    pub async fn compact_session(self: &Arc<Self>, room: &Address, session: Session, focus: &str) -> Result<String> {
-        Run::compact_room(self, self.terminal_scene(room, session)?, focus).await
     }
 }
 

@@ -4,8 +4,8 @@ use super::{Engine, Next};
 use crate::input::Input;
 use crate::phrases::{Language, Phrase};
 use crate::policy::{Policy, Tick};
-use crate::schedule::{Cron, When};
-use crate::store::{Db, Draft, Errand, MadeFor, Parcel, Person, Post, Role, Room, Ruling, Task, TaskId};
+use crate::schedule::{Cron, MIN_INTERVAL, When};
+use crate::store::{Db, Draft, Errand, MadeFor, Parcel, Person, Post, Role, Room, Ruling, Task, TaskId, TurnId};
 use crate::time::MINUTE;
 use crate::visibility::{Provenance, Viewer};
 use crate::{Address, Identity, Labels, mask, text};
@@ -21,6 +21,7 @@ pub struct Order {
     pub text: String,
     pub when: When,
     pub zone: Tz,
+    pub origin: Option<TurnId>,
 }
 
 impl Task {
@@ -53,7 +54,7 @@ impl Db<'_> {
         labels: &Labels,
         order: Order,
     ) -> Result<Task> {
-        let Order { errand, text, when, zone } = order;
+        let Order { errand, text, when, zone, origin } = order;
         let row = policy.row(person.circle);
         ensure!(
             errand == Errand::Reminder || row.ticks.contains(&Tick::Hour),
@@ -61,13 +62,21 @@ impl Db<'_> {
             person.circle
         );
         ensure!((1..=MAX_TEXT_BYTES).contains(&text.trim().len()), "the text is 1 to {MAX_TEXT_BYTES} bytes");
+        ensure!(row.max_tasks > 0, "the {} circle has no reminders or tasks: its max_tasks is 0", person.circle);
         ensure!(
             self.task_count(&person.identity)? < row.max_tasks.into(),
             "{} has max_tasks = {} waiting; cancel one first",
             person.identity,
             row.max_tasks
         );
-        let next = Some(when.first_run(self.now, zone)?);
+        let first = when.first_run(self.now, zone)?;
+        // Or a chain of tasks would get round the shortest interval.
+        if let (Errand::Task, Some(turn)) = (errand, origin)
+            && self.turn(turn)?.tick == Tick::Hour
+        {
+            ensure!(first.since(self.now) >= MIN_INTERVAL, "a task's own task must be at least 5 minutes ahead");
+        }
+        let next = Some(first);
         // A terminal is not there when the time comes.
         let room = match room.address {
             Address::Terminal(_) => {
@@ -99,6 +108,7 @@ impl Db<'_> {
             zone,
             next,
             failures: 0,
+            origin,
         };
         Ok(Task { id: self.add_task(&task)?, ..task })
     }
@@ -166,6 +176,7 @@ impl Db<'_> {
         let provenance = Provenance { privacy: task.privacy, ..room.provenance() };
         let record = self.add_record(Draft {
             provenance,
+            sources: task.origin.map(|turn| self.requests_of(turn)).transpose()?.unwrap_or_default(),
             ..Draft::new(&room, Role::Reminder, task.influence, text.clone(), self.now).by(&creator)
         })?;
         let made_for = Some(MadeFor { circle: task.circle, speaker: creator.identity, members: None });

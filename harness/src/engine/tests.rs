@@ -42,7 +42,7 @@ impl World {
                 &person,
                 &db.direct_room(&member)?,
                 &Labels::new(Circle::Board, Circle::Board),
-                Order { errand, text: "tea".into(), when, zone: BERLIN },
+                Order { errand, text: "tea".into(), when, zone: BERLIN, origin: None },
             )
         };
         self.engine.store.write(schedule).unwrap();

@@ -1,7 +1,7 @@
 //! Finds out what a call would touch. This is the half of the guard that looks at the disk and the store.
 
 use super::paths::{self, Map};
-use super::{Effect, Refusal, Rule};
+use super::{Effect, Refusal, Rule, forbidden};
 use crate::engagement::{Engagement, Finding};
 use crate::model::Call;
 use crate::shell::{self, Script, UNKNOWN};
@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 const MAX_PATH_BYTES: usize = 4096;
+const MAX_RELEASE_BYTES: usize = 16_000;
 
 /// A known tool with valid arguments.
 #[derive(Clone, Debug)]
@@ -44,6 +45,8 @@ pub struct CommandLine {
     /// The existing paths that it names, and those that it redirects output to.
     pub named: Vec<PathBuf>,
     pub written: Vec<PathBuf>,
+    /// The existing paths that it hands to a program such as `chmod`, each with whether all under it is meant too.
+    pub changed: Vec<(PathBuf, bool)>,
     /// How it stands to the active engagement.
     pub scope: Option<Finding>,
 }
@@ -141,7 +144,7 @@ impl Examiner<'_> {
             None => self.subject(&call).map_err(|error| Refusal::because(Rule::BadArguments, format!("{error:#}")))?,
         };
         if call.spec.origin == Origin::Builtin(Builtin::WebFetch)
-            && self.known_urls.iter().any(|url| url == call.text("url").trim())
+            && self.known_urls.iter().any(|url| is_same_url(url, call.text("url").trim()))
         {
             call.effect = Effect::Read;
         }
@@ -158,6 +161,10 @@ impl Examiner<'_> {
             ensure!(path.len() <= MAX_PATH_BYTES && !path.contains('\0'), "path is too long, or holds a NUL character");
             Ok(paths::resolve(&self.map.base, path))
         };
+        if matches!(tool, SendMessage | PortalAnnounce) {
+            let length = call.text("text").trim().len();
+            ensure!((1..=MAX_RELEASE_BYTES).contains(&length), "text is 1 to {MAX_RELEASE_BYTES} bytes");
+        }
         Ok(match tool {
             Read | SendFile => Subject::Read(path()?),
             Grep if !matches!(call.text("path"), "" | ".") => Subject::Search(Some(path()?)),
@@ -205,9 +212,19 @@ impl Examiner<'_> {
             .filter(|command| !matches!(command.program(), "echo" | "printf") && !command.is_wrapper);
         let words = opening
             .flat_map(|command| command.arguments())
+            .filter(|word| !word.starts_with("--exclude="))
             .chain(script.commands.iter().flat_map(|command| &command.reads));
         let written = script.commands.iter().flat_map(|command| &command.writes).filter(|word| !word.contains(UNKNOWN));
+        let changed =
+            script.commands.iter().filter(|command| forbidden::changes_operands(command)).flat_map(|command| {
+                let is_recursive =
+                    command.arguments().iter().any(|word| word == "--recursive" || forbidden::has_flag(word, "rR"));
+                self.existing(command.arguments().iter().map(String::as_str))
+                    .into_iter()
+                    .map(move |path| (path, is_recursive))
+            });
         CommandLine {
+            changed: changed.collect(),
             named: self.existing(words.map(String::as_str)),
             written: written
                 .filter(|word| word.len() <= MAX_PATH_BYTES)
@@ -224,10 +241,12 @@ impl Examiner<'_> {
             let readers = match address.person() {
                 Some(person) => {
                     let person = self.db.person(&person)?;
-                    ensure!(
-                        person.identity.is_individual() && person.identity != Identity::Terminal,
-                        "{to} cannot be written to"
-                    );
+                    let is_reachable = match person.identity {
+                        Identity::Telegram(_) => person.identity.is_individual(),
+                        Identity::Agent(_) | Identity::Portal(_) => person.placed.is_some(),
+                        Identity::Terminal => false,
+                    };
+                    ensure!(is_reachable, "{to} cannot be written to");
                     format!("{}, {}", person.label(), person.circle)
                 }
                 None => match self.db.known_room(&address)? {
@@ -252,6 +271,11 @@ impl Examiner<'_> {
             found.pop().ok_or_else(|| anyhow::anyhow!("nobody is known as {to:?}: use an identity such as tg:101"))?,
         )
     }
+}
+
+/// A slash after a bare host changes nothing that is sent.
+fn is_same_url(known: &str, given: &str) -> bool {
+    known == given || known.matches('/').count() == 2 && given.strip_suffix('/') == Some(known)
 }
 
 /// Every string in a JSON value.

@@ -218,9 +218,22 @@ impl Situation<'_> {
         {
             return Verdict::Refuse(rule.into());
         }
+        let endangers_a_name = forbidden::endangers_a_name(&call, &self.policy.protect.names);
+        match self.weigh(call) {
+            verdict @ Verdict::Run(Permit { rule: Rule::ReadOnly, .. }) => verdict,
+            _ if endangers_a_name => Verdict::Refuse(Rule::Protected.into()),
+            verdict => verdict,
+        }
+    }
+
+    /// The verdict on a call that no hard denial stops.
+    fn weigh(&self, call: Examined) -> Verdict {
         let is_granted = self.has_task_grant && self.is_within(Circle::Owner, &call);
         let circles = self.deciding_circles(&call, is_granted);
-        let is_confirmed = matches!(&call.subject, Subject::Release(release) if self.confirmed_destinations.contains(&release.destination()));
+        let is_confirmed = match &call.subject {
+            Subject::Release(release) => self.confirmed_destinations.contains(&release.destination()),
+            _ => false,
+        };
         let Some(rule) = self.obstacle(&call, circles, is_granted) else {
             return self.within_rights(call, circles, is_granted, is_confirmed);
         };

@@ -21,6 +21,7 @@ impl World {
         let home = Home::open(folder.path()).unwrap();
         std::fs::write(home.workspace().join("docs/.env"), "").unwrap();
         std::os::unix::fs::symlink("../diary.md", home.workspace().join("docs/link.md")).unwrap();
+        std::fs::create_dir(home.workspace().join("sites/shop")).unwrap();
         let policy = with_overlay("protect = { paths = ['sites/shop'], names = ['shop-db'] }");
         let map = Map::new(&home, &home.workspace(), "inbox/room-1", &policy);
         Self { store: Store::open(&home, Default::default()).unwrap(), policy, map, _folder: folder }
@@ -77,7 +78,10 @@ fn hard_denials() -> Vec<(&'static str, Value)> {
         write("sites/shop/index.html"),
         bash("sudo circlet --home /x trust set tg:5 1"),
         bash("cat docs/.env"),
-        bash("echo shop-db | xargs docker stop"),
+        ("bash", json!({"command": "echo shop-db | xargs docker stop", "elevate": true})),
+        ("bash", json!({"command": "curl -sX POST localhost/shop-db/stop", "elevate": true})),
+        bash("chmod 000 sites/shop"),
+        bash("chmod -R 000 sites"),
         bash("echo x > sites/shop/a"),
     ]
 }
@@ -111,6 +115,18 @@ fn the_table_decides_by_speaker_audience_and_influence() {
     ] {
         let letter = |call| ['+', '?', '-'][world.decide(&world.situation(&labels), call).summary().0 as usize];
         assert_eq!(ordinary_calls().iter().map(letter).collect::<String>(), expected, "{labels:?}");
+    }
+}
+
+#[test]
+fn a_protected_name_is_no_obstacle_to_a_read_only_command() {
+    let world = World::new();
+    for (circle, is_question, expected) in
+        [(Owner, true, Rule::ReadOnly), (Owner, false, Rule::Protected), (Board, true, Rule::Protected)]
+    {
+        let labels = Labels::new(circle, circle);
+        let situation = Situation { is_question, ..world.situation(&labels) };
+        assert_eq!(world.decide(&situation, &bash("awk /shop-db/ log")).summary().1, expected);
     }
 }
 

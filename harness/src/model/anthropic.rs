@@ -24,11 +24,11 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
     let hash = |prefix: &Sha256| hex::encode(prefix.clone().finalize());
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {
-        let thinking = draft
+        let kept = draft
             .opaque(message)
             .filter(|kept| kept["prefix"] == hash(&prefix))
             .map_or(&[][..], |kept| items(&kept["blocks"]));
-        let (role, blocks) = encode_message(message, thinking);
+        let (role, blocks) = encode_message(message, kept);
         prefix.update(json!(blocks).to_string());
         match messages.last_mut() {
             Some((last, content)) if *last == role => content.extend(blocks),
@@ -66,14 +66,15 @@ pub(super) fn encode(draft: &Draft) -> Outbound {
         tools,
         decoder: Box::new(Events {
             prefix: hash(&prefix),
-            thinking: BTreeMap::new(),
+            blocks: BTreeMap::new(),
             calls: BTreeMap::new(),
             sizes: [0; 3],
         }),
     }
 }
 
-fn encode_message(message: &Message, thinking: &[Value]) -> (&'static str, Vec<Value>) {
+/// `kept` is how the model laid its message out, when that holds thinking and may go back.
+fn encode_message(message: &Message, kept: &[Value]) -> (&'static str, Vec<Value>) {
     let said = (!message.text().trim().is_empty()).then(|| json!({"type": "text", "text": message.text()}));
     // Another provider may have made the id.
     let id = |id: &str| id.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
@@ -91,10 +92,14 @@ fn encode_message(message: &Message, thinking: &[Value]) -> (&'static str, Vec<V
             ("user", vec![json!({"type": "tool_result", "tool_use_id": id(call), "content": text, "is_error": failed})])
         }
         Message::Assistant { calls, .. } => {
-            let calls = calls
+            let mut calls = calls
                 .iter()
                 .map(|call| json!({"type": "tool_use", "id": id(&call.id), "name": call.tool, "input": call.object()}));
-            ("assistant", thinking.iter().cloned().chain(said).chain(calls).collect())
+            let in_place = |block: &Value| if block["type"] == "tool_use" { calls.next() } else { Some(block.clone()) };
+            let mut blocks: Vec<_> =
+                if kept.is_empty() { said.into_iter().collect() } else { kept.iter().filter_map(in_place).collect() };
+            blocks.extend(calls);
+            ("assistant", blocks)
         }
     }
 }
@@ -102,7 +107,7 @@ fn encode_message(message: &Message, thinking: &[Value]) -> (&'static str, Vec<V
 struct Events {
     prefix: String,
     /// Both by block index; a call as its position in the answer.
-    thinking: BTreeMap<i64, Value>,
+    blocks: BTreeMap<i64, Value>,
     calls: BTreeMap<i64, usize>,
     /// Uncached input, input read from the cache and input written to it.
     sizes: [i64; 3],
@@ -125,9 +130,12 @@ impl Events {
         if let Some(&call) = self.calls.get(&index) {
             answer.calls[call].arguments += string(&delta["partial_json"]);
         }
-        for name in ["thinking", "signature"] {
-            if let (Some(block), Some(more)) = (self.thinking.get_mut(&index), delta[name].as_str()) {
-                block[name] = format!("{}{more}", string(&block[name])).into();
+        for name in ["text", "thinking", "signature"] {
+            if let (Some(block), Some(more)) = (self.blocks.get_mut(&index), delta[name].as_str()) {
+                match &mut block[name] {
+                    Value::String(so_far) => *so_far += more,
+                    missing => *missing = more.into(),
+                }
             }
         }
     }
@@ -139,11 +147,15 @@ impl Decoder for Events {
         let block = &event["content_block"];
         match (string(&event["type"]), string(&block["type"])) {
             ("message_start", _) => self.usage(&event["message"]["usage"], answer),
-            ("content_block_start", "text") => answer.text += string(&block["text"]),
+            ("content_block_start", "text") => {
+                answer.text += string(&block["text"]);
+                self.blocks.insert(index, json!({"type": "text", "text": string(&block["text"])}));
+            }
             ("content_block_start", "thinking" | "redacted_thinking") => {
-                drop(self.thinking.insert(index, block.clone()))
+                self.blocks.insert(index, block.clone());
             }
             ("content_block_start", "tool_use") => {
+                self.blocks.insert(index, json!({"type": "tool_use"}));
                 self.calls.insert(index, answer.calls.len());
                 answer.calls.push(Call {
                     id: string(&block["id"]).into(),
@@ -154,6 +166,7 @@ impl Decoder for Events {
             ("content_block_delta", _) => self.delta(index, &event["delta"], answer),
             ("message_delta", _) => {
                 self.usage(&event["usage"], answer);
+                answer.is_cut = event["delta"]["stop_reason"] == "max_tokens";
                 return match string(&event["delta"]["stop_reason"]) {
                     "model_context_window_exceeded" => {
                         Err(Fault::new(FaultKind::Overflow(None), "the context filled up in mid-answer"))
@@ -174,7 +187,9 @@ impl Decoder for Events {
     }
 
     fn opaque(&mut self) -> Option<Value> {
-        (!self.thinking.is_empty())
-            .then(|| json!({"prefix": self.prefix, "blocks": self.thinking.values().collect::<Vec<_>>()}))
+        // The service refuses an empty text block.
+        self.blocks.retain(|_, block| block["type"] != "text" || !string(&block["text"]).trim().is_empty());
+        let has_thinking = self.blocks.values().any(|block| string(&block["type"]).ends_with("thinking"));
+        has_thinking.then(|| json!({"prefix": self.prefix, "blocks": self.blocks.values().collect::<Vec<_>>()}))
     }
 }

@@ -4,40 +4,67 @@ use super::Call;
 use crate::mask;
 use serde_json::Value;
 
-const REASONING_TAGS: &[&str] = &["think", "thinking", "reasoning", "thought"];
-const TOOL_TAGS: &[&str] = &["tool_call", "tool_calls", "tool_response", "function_calls"];
+/// How an element opens and closes.
+type Marks = (&'static str, &'static str);
 
-/// A tag in backticks is being talked about, not used.
+const REASONING: &[Marks] = &[
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<thought>", "</thought>"),
+    ("[THINK]", "[/THINK]"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+];
+const CALLS: &[Marks] = &[
+    ("<tool_call>", "</tool_call>"),
+    ("<tool_calls>", "</tool_calls>"),
+    ("[TOOL_CALLS]", "[/TOOL_CALLS]"),
+    (FUNCTION, "</function>"),
+];
+const FUNCTION: &str = "<function=";
+const OTHER_MARKUP: &[Marks] = &[("<tool_response>", "</tool_response>"), ("<function_calls>", "</function_calls>")];
+const LONE_MARKS: &[&str] = &["<|im_end|>", "<|im_start|>", "<|eot_id|>", "<|endoftext|>", "<|end|>", "<|return|>"];
+/// After a tag, these show that it is the subject of a sentence.
+const NAMES_FOR_A_TAG: &[&str] = &[" tag", " block", " element", " тег", " balise"];
+
+/// Where a tag is used. One in code, or called a tag, is being talked about.
 fn find_tag(text: &str, tag: &str) -> Option<usize> {
-    text.match_indices(tag).map(|(at, _)| at).find(|&at| text[..at].matches('`').count().is_multiple_of(2))
+    let is_talked_about = |at: usize| {
+        let (before, after) = (&text[..at], &text[at + tag.len()..]);
+        let in_fence = !before.matches("```").count().is_multiple_of(2) && after.contains("```");
+        let ticks_in_line = before.rsplit('\n').next().unwrap_or_default().matches('`').count();
+        let in_span = !ticks_in_line.is_multiple_of(2) && after.lines().next().is_some_and(|rest| rest.contains('`'));
+        in_fence || in_span || before.ends_with(' ') && NAMES_FOR_A_TAG.iter().any(|name| after.starts_with(name))
+    };
+    text.match_indices(tag).map(|(at, _)| at).find(|at| !is_talked_about(*at))
 }
 
-/// The text without the elements named by `tags`, and their contents. One that is never closed runs to the end.
-fn extract(text: &str, tags: &[&str]) -> (String, Vec<String>) {
-    let (mut rest, mut contents) = (text.to_owned(), Vec::new());
-    for tag in tags.iter().filter(|_| text.contains('<')) {
-        let open = format!("<{tag}>");
-        let close = format!("</{tag}>");
-        while let Some(start) = find_tag(&rest, &open) {
-            let (inside, after) =
-                rest[start + open.len()..].split_once(&close).unwrap_or((&rest[start + open.len()..], ""));
-            contents.push(inside.to_owned());
+/// The text without these elements, and each element without its close. One that is never closed runs to the end.
+fn extract(text: &str, kinds: &[Marks]) -> (String, Vec<String>) {
+    let (mut rest, mut elements) = (text.to_owned(), Vec::new());
+    for marks @ (open, close) in kinds.iter().filter(|_| text.contains(['<', '['])) {
+        while let Some(start) = find_tag(&rest, open) {
+            let (element, after) = rest[start..].split_once(close).unwrap_or((&rest[start..], ""));
+            elements.push(element.to_owned());
             rest = format!("{}{after}", &rest[..start]);
         }
         // Some chat templates open the reasoning themselves.
-        while let Some(end) = find_tag(&rest, &close) {
-            rest.replace_range(if REASONING_TAGS.contains(tag) { 0 } else { end }..end + close.len(), "");
+        while let Some(end) = find_tag(&rest, close) {
+            rest.replace_range(if REASONING.contains(marks) { 0 } else { end }..end + close.len(), "");
         }
     }
-    (rest, contents)
+    (rest, elements)
+}
+
+pub fn has_unopened_reasoning(text: &str) -> bool {
+    let (open, close) = REASONING[0];
+    find_tag(text, close).is_some_and(|end| !text[..end].contains(open))
 }
 
 /// What a person may see of a model's text.
 pub fn visible(text: &str) -> String {
-    let (text, _) = extract(&extract(text, REASONING_TAGS).0, TOOL_TAGS);
-    let text = ["<|im_end|>", "<|im_start|>", "<|eot_id|>", "<|endoftext|>"]
-        .iter()
-        .fold(text, |text, mark| text.replace(mark, ""));
+    let text = [REASONING, CALLS, OTHER_MARKUP].iter().fold(text.to_owned(), |text, kinds| extract(&text, kinds).0);
+    let text = LONE_MARKS.iter().fold(text, |text, mark| text.replace(mark, ""));
     mask::secrets(text.trim()).into_owned()
 }
 
@@ -48,24 +75,40 @@ pub fn visible_so_far(text: &str) -> String {
 
 /// Calls that the model wrote as text.
 pub fn written_calls(text: &str) -> Vec<Call> {
+    let (_, elements) = extract(&extract(text, REASONING).0, CALLS);
+    let calls = elements.iter().flat_map(|element| match element.contains(FUNCTION) {
+        true => element.split(FUNCTION).skip(1).filter_map(tagged_call).collect(),
+        false => json_calls(element.split_once(['>', ']']).unwrap_or_default().1),
+    });
+    calls.map(|(tool, arguments)| Call { id: Call::new_id(), tool, arguments }).take(super::wire::MAX_CALLS).collect()
+}
+
+/// A tool and its arguments, from `NAME>` and then JSON or `<parameter=KEY>VALUE</parameter>`s.
+fn tagged_call(text: &str) -> Option<(String, String)> {
+    let (name, body) = text.split("</function>").next()?.split_once('>')?;
+    let parameter = |text: &str| {
+        let (key, value) = text.split("</parameter>").next()?.split_once('>')?;
+        let value = value.strip_prefix('\n').unwrap_or(value);
+        Some((key.trim().to_owned(), Value::from(value.strip_suffix('\n').unwrap_or(value))))
+    };
+    let parameters: Value = body.split("<parameter=").skip(1).filter_map(parameter).collect();
+    let arguments = if body.trim_start().starts_with('{') { body.trim().into() } else { parameters.to_string() };
+    Some((name.trim().into(), arguments))
+}
+
+fn json_calls(json: &str) -> Vec<(String, String)> {
     let call = |value: &Value| {
         let value = value.get("function").unwrap_or(value);
         let arguments = super::wire::arguments(value.get("arguments").unwrap_or(&value["parameters"]));
-        Some(Call { id: Call::new_id(), tool: value["name"].as_str()?.into(), arguments })
+        Some((value["name"].as_str()?.into(), arguments))
     };
-    let calls = extract(&extract(text, REASONING_TAGS).0, &TOOL_TAGS[..2]).1.into_iter().flat_map(|json| {
-        match serde_json::Deserializer::from_str(&json).into_iter().next() {
-            Some(Ok(Value::Array(values))) => values.iter().filter_map(call).collect(),
-            Some(Ok(value)) => Vec::from_iter(call(&value)),
-            // As a call with broken arguments, it goes back to the model with the reason.
-            _ => Vec::from_iter(json.split('"').nth(3).map(|name| Call {
-                id: Call::new_id(),
-                tool: name.into(),
-                arguments: json.clone(),
-            })),
-        }
-    });
-    calls.take(super::wire::MAX_CALLS).collect()
+    match serde_json::Deserializer::from_str(json).into_iter().next() {
+        Some(Ok(Value::Array(values))) => values.iter().filter_map(call).collect(),
+        Some(Ok(value)) => Vec::from_iter(call(&value)),
+        _ if let Some((name, arguments)) = json.split_once("[ARGS]") => vec![(name.trim().into(), arguments.into())],
+        // As a call with broken arguments, it goes back to the model with the reason.
+        _ => Vec::from_iter(json.split('"').nth(3).map(|name| (name.into(), json.into()))),
+    }
 }
 
 pub fn has_cjk(text: &str) -> bool {
@@ -107,7 +150,18 @@ mod tests {
         let whole = visible(&text);
         assert_eq!(whole, "Use `<think>` and [secret] now.");
         assert!((0..text.len()).all(|end| whole.starts_with(&visible_so_far(&text[..end]))));
-        assert_eq!(visible("my musing</think>\nHere."), "Here.");
+        for text in [
+            "my musing</think>\nHere.",
+            "a stray ` in my musing</think>Here.",
+            "[THINK]my musing[/THINK]Here.",
+            "<|channel|>analysis<|message|>my musing<|end|><|start|>assistant<|channel|>final<|message|>Here.",
+            "Here.<function=glob>{}</function>",
+        ] {
+            assert_eq!(visible(text), "Here.");
+        }
+        for text in ["They use a <think> tag, and a </think> tag.", "```\n<think>\n```\nLike so."] {
+            assert_eq!(visible(text), text);
+        }
     }
 
     #[test]
@@ -115,6 +169,9 @@ mod tests {
         for text in [
             r#"<tool_call>[{"name": "read", "arguments": {"path":"a"}}]</tool_call>"#,
             r#"Sure. <tool_call> {"name": "read", "arguments": "{\"path\":\"a\"}"}"#,
+            "<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>",
+            r#"<function=read>{"path":"a"}</function>"#,
+            r#"[TOOL_CALLS]read[ARGS]{"path":"a"}"#,
         ] {
             let calls: Vec<_> = written_calls(text).into_iter().map(|call| (call.tool, call.arguments)).collect();
             assert_eq!(calls, [("read".into(), r#"{"path":"a"}"#.into())]);

@@ -85,7 +85,8 @@ impl Picture {
         use base64::Engine;
         let kinds: [(&[u8], _); 4] =
             [(b"\xff\xd8", "image/jpeg"), (b"\x89PNG", "image/png"), (b"GIF8", "image/gif"), (b"RIFF", "image/webp")];
-        let (_, mime) = kinds.into_iter().find(|(magic, _)| bytes.starts_with(magic))?;
+        let is_other_riff = bytes.starts_with(b"RIFF") && bytes.get(8..12) != Some(b"WEBP");
+        let (_, mime) = kinds.into_iter().find(|(magic, _)| bytes.starts_with(magic) && !is_other_riff)?;
         Some(Self { mime, base64: base64::engine::general_purpose::STANDARD.encode(bytes) })
     }
 
@@ -138,4 +139,6 @@ pub struct Answer {
     pub calls: Vec<Call>,
     pub opaque: Option<Opaque>,
     pub usage: Usage,
+    /// It ran into the limit on output.
+    pub is_cut: bool,
 }

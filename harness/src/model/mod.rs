@@ -26,7 +26,7 @@ use gate::Gate;
 use secrecy::{ExposeSecret, SecretString};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 use tokio::sync::OnceCell;
 
@@ -61,9 +61,13 @@ pub struct Model {
     pub found_because: Option<String>,
     key: Option<SecretString>,
     gate: Gate,
-    abilities: OnceCell<Abilities>,
+    abilities: tokio::sync::Mutex<Option<Abilities>>,
     /// A context length that an overflow has shown, or `usize::MAX`.
     learnt_context: AtomicUsize,
+    /// How many tokens the server last counted for each hundred that were estimated.
+    tokens_per_hundred: AtomicUsize,
+    /// Its chat template opens the reasoning itself, so its text is no answer until that is closed.
+    starts_in_thought: AtomicBool,
     local: local::Local,
 }
 
@@ -77,7 +81,9 @@ impl Model {
             gate: Gate::new(settings.concurrency.unwrap_or(USUAL_CONCURRENCY)),
             config: settings,
             found_because: None,
-            abilities: OnceCell::new(),
+            abilities: Default::default(),
+            tokens_per_hundred: AtomicUsize::new(100),
+            starts_in_thought: AtomicBool::new(false),
             learnt_context: AtomicUsize::new(usize::MAX),
             local: local::Local::default(),
         }
@@ -94,11 +100,12 @@ impl Model {
         if self.config.provider == Provider::Local {
             return Abilities::default();
         }
-        // An OpenAI-style server that has no listing would otherwise be asked before every call.
-        let ask = || async {
-            self.ask_abilities().await.or((self.config.provider != Provider::Ollama).then(Abilities::default)).ok_or(())
-        };
-        self.abilities.get_or_try_init(ask).await.copied().unwrap_or_default()
+        let mut known = self.abilities.lock().await;
+        if known.is_none() {
+            // An OpenAI-style server that has no listing would otherwise be asked before every call.
+            *known = self.ask_abilities().await.or((self.config.provider != Provider::Ollama).then(Abilities::default));
+        }
+        known.unwrap_or_default()
     }
 
     pub async fn context_length(&self) -> usize {
@@ -110,8 +117,9 @@ impl Model {
         stated.min(self.learnt_context.load(Ordering::Relaxed))
     }
 
-    pub(crate) fn learn_context_length(&self, tokens: usize) {
-        self.learnt_context.fetch_min(tokens, Ordering::Relaxed);
+    /// The context in estimated tokens, which are fewer for text that the model's tokenizer handles badly.
+    pub async fn usable_context(&self) -> usize {
+        self.context_length().await * 100 / self.tokens_per_hundred.load(Ordering::Relaxed)
     }
 
     pub async fn sees(&self) -> bool {
@@ -130,27 +138,62 @@ impl Model {
         (input + usage.output as f64 * prices.output) / 1e6
     }
 
-    /// Retries passing faults. Usage is estimated where the service gives none, so that budgets hold.
-    pub async fn call(&self, caller: &Caller, request: &Request<'_>, listener: Listener<'_>) -> Result<Answer, Fault> {
+    async fn attempt_until_it_works(
+        &self,
+        caller: &Caller,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+    ) -> Result<Answer, Fault> {
         let mut waits = RETRY_WAITS.into_iter();
-        let mut answer = loop {
+        let mut was_away = false;
+        let outcome = loop {
             let slot = self.gate.enter(caller).await;
             let fault = match self.attempt(request, listener).await {
-                Ok(answer) => break answer,
+                Ok(answer) => break Ok(answer),
                 Err(fault) => fault,
             };
             drop(slot);
+            was_away |= matches!(fault.kind, FaultKind::Passing | FaultKind::Timeout);
             let usual_wait = match fault.kind {
                 FaultKind::Passing | FaultKind::RateLimit => waits.next(),
                 // It has taken long enough already: once more, and no more.
                 FaultKind::Timeout => waits.by_ref().last(),
-                FaultKind::Account | FaultKind::Overflow(_) | FaultKind::Refused => None,
+                FaultKind::Overflow(Some(length)) => {
+                    self.learnt_context.fetch_min(length, Ordering::Relaxed);
+                    None
+                }
+                FaultKind::Account | FaultKind::Overflow(None) | FaultKind::Refused => None,
             };
             match usual_wait.map(|usual| fault.retry_after.unwrap_or(usual)).filter(|wait| *wait <= LONGEST_WAIT) {
                 Some(wait) => tokio::time::sleep(wait).await,
-                None => return Err(fault),
+                None => break Err(fault),
             }
         };
+        // It may have been away when it was asked about itself too, or may come back with other settings.
+        if was_away {
+            *self.abilities.lock().await = None;
+        }
+        outcome
+    }
+
+    /// Retries passing faults. Usage is estimated where the service gives none, so that budgets hold.
+    pub async fn call(&self, caller: &Caller, request: &Request<'_>, listener: Listener<'_>) -> Result<Answer, Fault> {
+        let context_length = self.context_length().await;
+        let starts_in_thought = self.starts_in_thought.load(Ordering::Relaxed);
+        let listener = |text: &str| {
+            if !starts_in_thought || hygiene::has_unopened_reasoning(text) {
+                listener(text);
+            }
+        };
+        let mut answer = self.attempt_until_it_works(caller, request, &listener).await?;
+        if hygiene::has_unopened_reasoning(&answer.text) {
+            self.starts_in_thought.store(true, Ordering::Relaxed);
+        }
+        // In a small request, the provider's own framing outweighs the text.
+        if let Some(counted) = usize::try_from(answer.usage.input).ok().filter(|counted| counted * 4 > context_length) {
+            let ratio = counted * 100 / request.tokens().max(1);
+            self.tokens_per_hundred.store(ratio.clamp(100, 200), Ordering::Relaxed);
+        }
         if answer.calls.is_empty() && !request.tools.is_empty() {
             answer.calls = hygiene::written_calls(&answer.text);
         }

@@ -71,6 +71,7 @@ impl Decoder for Lines {
             answer.usage =
                 Usage { input: count(&event["prompt_eval_count"]), cached: 0, output: count(&event["eval_count"]) };
         }
+        answer.is_cut = event["done_reason"] == "length";
         Ok(event["done"] == true)
     }
 

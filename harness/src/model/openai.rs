@@ -95,11 +95,12 @@ impl Chunks {
         let id = string(&fragment["id"]);
         let name = string(&fragment["function"]["name"]);
         // Some servers leave the index out, or give every call the same one.
+        let is_whole = |call: &Call| serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
         let continues = |at: &usize| match id {
-            "" => index.is_some() || name.is_empty(),
+            "" => name.is_empty() || index.is_some() && !is_whole(&calls[*at]),
             id => calls[*at].id == id || calls[*at].id.is_empty(),
         };
-        let at = match self.indexes.iter().rposition(|known| *known == index).filter(continues) {
+        let at = match self.indexes.iter().rposition(|known| *known == index || index.is_none()).filter(continues) {
             Some(at) => at,
             None if calls.len() == MAX_CALLS => return,
             None => {
@@ -147,6 +148,7 @@ impl Decoder for Chunks {
         for fragment in items(&delta["tool_calls"]).iter() {
             self.call_fragment(fragment, &mut answer.calls);
         }
+        answer.is_cut |= choice["finish_reason"] == "length";
         Ok(choice["finish_reason"].is_string() || choice["message"].is_object())
     }
 

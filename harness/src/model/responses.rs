@@ -82,6 +82,7 @@ impl Decoder for Events {
                 let cached = count(&usage["input_tokens_details"]["cached_tokens"]);
                 answer.usage =
                     Usage { input: count(&usage["input_tokens"]), cached, output: count(&usage["output_tokens"]) };
+                answer.is_cut = event["response"]["incomplete_details"]["reason"] == "max_output_tokens";
                 return Ok(true);
             }
             ("response.failed", _) => return Err(Fault::from_body(None, &event["response"])),

@@ -161,6 +161,42 @@ fn calls_without_an_index_or_an_id_stay_apart() {
 }
 
 #[test]
+fn a_look_alikes_fragments_are_joined_by_what_they_hold() {
+    let whole = |name| json!({"index": 0, "id": "", "function": {"name": name, "arguments": "{}"}});
+    let begun = json!({"index": 0, "id": "c", "function": {"name": "a", "arguments": "{"}});
+    for (fragments, expected) in
+        [([whole("a"), whole("b")], &["a{}", "b{}"][..]), ([begun, json!({"function": {"arguments": "}"}})], &["a{}"])]
+    {
+        let events =
+            fragments.map(|call| json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "length"}]}));
+        let answer = decode(Provider::OpenAi, &[&on_the_wire(Provider::OpenAi, &events)]).unwrap();
+        assert_eq!(
+            answer.calls.iter().map(|call| format!("{}{}", call.tool, call.arguments)).collect::<Vec<_>>(),
+            expected
+        );
+        assert!(answer.is_cut);
+    }
+}
+
+#[test]
+fn anthropics_blocks_go_back_in_their_order() {
+    let step = |id: &str| {
+        [
+            json!({"type": "thinking", "thinking": id, "signature": "s"}),
+            json!({"type": "text", "text": id}),
+            json!({"type": "tool_use", "id": id, "name": "read", "input": {}}),
+        ]
+    };
+    let blocks = [step("a"), step("b")].concat();
+    let start = |(index, block)| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let events: Vec<_> = blocks.iter().enumerate().map(start).chain([json!({"type": "message_stop"})]).collect();
+    let Answer { text, calls, opaque, .. } =
+        decode(Provider::Anthropic, &[&on_the_wire(Provider::Anthropic, &events)]).unwrap();
+    let sent = encode(Provider::Anthropic, "m", &[Message::user("q"), Message::Assistant { text, calls, opaque }]).body;
+    assert_eq!(sent["messages"][1]["content"], json!(blocks));
+}
+
+#[test]
 fn a_damaged_stream_gives_a_fault_or_well_formed_calls() {
     let edits = prop::collection::vec((any::<prop::sample::Index>(), any::<prop::sample::Index>(), 0..40usize), 1..5);
     seeded(1000, (prop::sample::select(&PROVIDERS[..]), edits), |(provider, edits)| {

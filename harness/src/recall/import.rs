@@ -1,14 +1,14 @@
 //! Reads records from JSON Lines, a Telegram Desktop export or a folder of Markdown. All go in, or none.
 
 use super::documents::passages;
-use crate::store::{Draft, Role};
+use crate::store::{Db, Draft, RecordId, Role, RoomId};
 use crate::time::Moment;
 use crate::visibility::{Kind, Provenance};
 use crate::{Address, Circle, Engine, Identity, mask, text};
 use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
 use serde_json::Value;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 const NOTE_BYTES: usize = 900;
@@ -22,6 +22,17 @@ pub struct Item {
     pub author: String,
     pub text: String,
     pub voice: Voice,
+    pub form: Form,
+}
+
+/// What else than an identical item makes it a repeat.
+#[derive(Debug, PartialEq)]
+pub enum Form {
+    Message,
+    /// Part of a file that may have grown since. Its lines that are known already are left out.
+    Passage,
+    /// From `memory export`, where it had this id. It may be coming back to the same store.
+    Exported(RecordId),
 }
 
 /// Whose words an item holds.
@@ -90,6 +101,7 @@ fn row_item(row: &Value, thread: &str, zone: Tz) -> Result<Item> {
     let text = field("text").and_then(Value::as_str).context("text is missing, or is not a string")?;
     ensure!(text.len() <= crate::input::MAX_TEXT_BYTES, "text is longer than 256 KiB");
     let time = field("time")
+        .filter(|time| time.as_str().is_none_or(|time| !time.trim().is_empty()))
         .map(|time| Moment::parse(&spelled(time).unwrap_or_else(|| time.to_string()), zone))
         .transpose()
         .context("time")?;
@@ -103,6 +115,10 @@ fn row_item(row: &Value, thread: &str, zone: Tz) -> Result<Item> {
         author,
         text: text.into(),
         voice,
+        form: field("role")
+            .and(field("id"))
+            .and_then(Value::as_i64)
+            .map_or(Form::Message, |id| Form::Exported(RecordId(id))),
     })
 }
 
@@ -135,6 +151,7 @@ fn telegram(export: &Value, zone: Tz) -> Result<Vec<Item>> {
                 author,
                 text,
                 voice,
+                form: Form::Message,
             });
         }
     }
@@ -169,11 +186,18 @@ fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
                 author: String::new(),
                 text,
                 voice: Voice::Importer,
+                form: Form::Passage,
             });
         }
     }
     ensure!(!items.is_empty(), "{} holds no Markdown", root.display());
     Ok(items)
+}
+
+fn known_lines(db: &Db, room: RoomId, circle: Circle) -> Result<HashSet<String>> {
+    let records = db.records_with_role(room, Role::Imported, RecordId(0))?;
+    let lines = records.iter().filter(|record| record.privacy == circle).flat_map(|record| record.text.lines());
+    Ok(lines.map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect())
 }
 
 impl Engine {
@@ -184,7 +208,7 @@ impl Engine {
             let mut added = 0;
             let mut rooms = HashMap::new();
             let mut repeats = HashMap::new();
-            for Item { thread, source_id, time, author, text, voice } in
+            for Item { thread, source_id, time, author, mut text, voice, form } in
                 items.into_iter().inspect(|_| report()).filter(|item| !item.text.trim().is_empty())
             {
                 let likeness = text::sha256(serde_json::json!([source_id, time, author, text, circle]).to_string());
@@ -198,22 +222,33 @@ impl Engine {
                     continue;
                 }
                 if !rooms.contains_key(&thread) {
-                    rooms.insert(thread.clone(), db.room_at(&Address::Archive(format!("import/{thread}")))?);
+                    let room = db.room_at(&Address::Archive(format!("import/{thread}")))?;
+                    let known = if form == Form::Passage { known_lines(db, room.id, circle)? } else { HashSet::new() };
+                    rooms.insert(thread.clone(), (room, known));
                 }
-                let room = &rooms[&thread];
+                let (room, known) = &rooms[&thread];
+                text = mask::secrets(&text).into_owned();
+                let is_repeat = match form {
+                    Form::Message => false,
+                    Form::Passage => {
+                        let is_new = |line: &&str| line.starts_with('#') || !known.contains(line.trim());
+                        text = text.lines().filter(is_new).collect::<Vec<_>>().join("\n");
+                        text.lines().all(|line| line.trim().is_empty() || known.contains(line.trim()))
+                    }
+                    Form::Exported(id) => db.record(id)?.is_some_and(|own| {
+                        own.text == text && Some(own.time) == time && (published_to.is_none() || own.privacy == circle)
+                    }),
+                };
+                if is_repeat {
+                    continue;
+                }
                 let identity = if let Voice::Person(identity) = &voice { Some(identity.clone()) } else { None };
                 let influence = match voice {
                     Voice::Importer => circle,
                     Voice::Person(identity) => db.person(&identity)?.circle,
                     Voice::Unknown => Circle::Others,
                 };
-                let draft = Draft::new(
-                    room,
-                    Role::Imported,
-                    influence,
-                    mask::secrets(&text).into_owned(),
-                    time.unwrap_or(db.now),
-                );
+                let draft = Draft::new(room, Role::Imported, influence, text, time.unwrap_or(db.now));
                 let provenance = Provenance { place: room.place, kind, privacy: circle };
                 db.add_record(Draft {
                     provenance,

@@ -59,7 +59,6 @@ pub fn confine(arguments: &[String], folder: &Path, rights: &Rights) -> Result<C
     let scratch = confined.scratch.path().canonicalize()?;
     platform::restrict(&mut confined.command, &carve::grants(rights, &scratch), rights)
         .context("cannot set the sandbox up")?;
-    process::tie_to_parent(&mut confined.command);
     Ok(confined)
 }
 

@@ -27,16 +27,6 @@ pub fn command(arguments: &[String]) -> Result<Command> {
     Ok(command)
 }
 
-/// Has the program killed if circlet is, so that it cannot go on beside what a restarted server starts.
-#[allow(unsafe_code, reason = "the signal must be set between fork and exec")]
-pub fn tie_to_parent(command: &mut Command) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: this is a single system call, which is safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?))
-    };
-}
-
 pub struct Options<'a> {
     pub timeout: Duration,
     /// With input, the program is a filter: its errors stay out of its output.
@@ -63,7 +53,7 @@ pub async fn run(mut command: Command, options: Options<'_>) -> Result<Finished>
     let mut child = command.stdout(writer).spawn().with_context(|| format!("cannot start {program}"))?;
     // It holds the pipe's other end.
     drop(command);
-    let mut session = Session::of(child.id());
+    let mut session = Session::of(&child)?;
     let (mut output, stdin) = (Bounded::default(), child.stdin.take());
     let exit_code = {
         let feed = async {
@@ -86,7 +76,7 @@ pub async fn run(mut command: Command, options: Options<'_>) -> Result<Finished>
         };
         let status = status.ok().transpose()?;
         if status.is_some() && options.may_leave_children {
-            session.0 = None;
+            session.leader = None;
         }
         drop(session);
         let _ = tokio::time::timeout(TRAILING, streams).await;
@@ -96,17 +86,25 @@ pub async fn run(mut command: Command, options: Options<'_>) -> Result<Finished>
 }
 
 /// Kills every process of a session when it is dropped.
-pub struct Session(Option<Pid>);
+pub struct Session {
+    leader: Option<Pid>,
+    /// If circlet is killed instead, its end of a pipe closes and this shell kills the leader's group, which would
+    /// otherwise go on without a time limit, beside what a restarted server starts.
+    _watchman: tokio::process::Child,
+}
 
 impl Session {
-    pub fn of(leader: Option<u32>) -> Self {
-        Self(leader.and_then(|id| Pid::from_raw(id.cast_signed())))
+    pub fn of(leader: &tokio::process::Child) -> Result<Self> {
+        let id = leader.id().context("the program has ended already")?;
+        let script = ["/bin/sh", "-c", &format!("read -r line || kill -s KILL -- -{id}")].map(String::from);
+        let watchman = command(&script)?.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self { leader: Pid::from_raw(id.cast_signed()), _watchman: watchman.context("cannot start /bin/sh")? })
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let Some(leader) = self.0 else { return };
+        let Some(leader) = self.leader else { return };
         let _ = rustix::process::kill_process_group(leader, Signal::KILL);
         // A shell with job control puts its children into groups of their own.
         for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {

@@ -49,7 +49,7 @@ fn front_matter(text: &str) -> Result<(String, String)> {
         let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         anyhow::Ok(unquoted.map_or(value.clone(), String::from))
     };
-    let name = field("name")?;
+    let name = field("name")?.split(" #").next().unwrap_or_default().trim().to_owned();
     let description = field("description")?;
     package::check_name(&name, 64)?;
     ensure!((1..=1024).contains(&description.chars().count()), "the description is 1 to 1024 characters");

@@ -2,6 +2,7 @@
 
 use crate::package::Package;
 use crate::shell::{self, UNKNOWN};
+use crate::text;
 use tree_sitter::Node;
 
 const DELETING_PROGRAMS: &[&str] = &["rm", "rmdir", "unlink", "shred"];
@@ -10,8 +11,18 @@ const HIDING_NAMES: &[&str] =
     &["exec", "eval", "__import__", "importlib", "__builtins__", "__dict__", "__getattribute__", "runpy"];
 /// Only as members of these modules.
 const DELETING_MEMBERS: &[(&str, &str)] = &[("os", "remove"), ("shutil", "move")];
-const STARTERS: &[&str] =
-    &["system", "popen", "Popen", "run", "call", "check_call", "check_output", "getoutput", "getstatusoutput"];
+const STARTERS: &[&str] = &[
+    "system",
+    "popen",
+    "Popen",
+    "run",
+    "call",
+    "check_call",
+    "check_output",
+    "getoutput",
+    "getstatusoutput",
+    "create_subprocess_shell",
+];
 
 #[derive(Debug, PartialEq, serde::Serialize)]
 pub struct Finding {
@@ -33,15 +44,10 @@ type Found = Vec<(usize, String)>;
 pub(super) fn package(package: &Package) -> Vec<Finding> {
     let scan = |(file, bytes): (&String, &Vec<u8>)| {
         let source = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let interpreter = source
-            .lines()
-            .next()
-            .filter(|line| line.starts_with("#!"))
-            .and_then(|line| line.split(['/', ' ']).rfind(|word| !word.is_empty() && !word.starts_with('-')));
-        let mut found = in_language(interpreter.or(file.rsplit('.').next()).unwrap_or_default(), &source);
+        let mut found = in_language(language_of(file, &source), &source);
         found.sort();
         found.dedup();
-        let text = |line: usize| crate::text::excerpt(source.lines().nth(line - 1).unwrap_or_default(), 120);
+        let text = |line: usize| text::excerpt(source.lines().nth(line - 1).unwrap_or_default(), 120);
         found
             .into_iter()
             .map(|(line, what)| Finding { file: file.clone(), line, what, text: text(line) })
@@ -50,20 +56,43 @@ pub(super) fn package(package: &Package) -> Vec<Finding> {
     package.0.iter().flat_map(scan).collect()
 }
 
+fn is_python(name: &str) -> bool {
+    matches!(name, "py" | "uv") || name.starts_with("python") || name.starts_with("pypy")
+}
+
+fn is_shell(name: &str) -> bool {
+    text::lists("sh bash zsh dash ksh ash shell", name)
+}
+
+/// By its first line, else by its ending. A file with neither is what a shell would run.
+fn language_of<'a>(file: &'a str, source: &'a str) -> &'a str {
+    let shebang = source.lines().next().and_then(|line| line.strip_prefix("#!"));
+    let interpreter = shebang.and_then(|line| line.split(['/', ' ']).find(|word| is_python(word) || is_shell(word)));
+    let ending = file.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map(|(_, ending)| ending);
+    interpreter.or(ending).or(shebang).unwrap_or_default()
+}
+
 fn in_language(language: &str, source: &str) -> Found {
-    match language.to_lowercase().trim_end_matches(['3', '2', '1', '0', '.']) {
-        "py" | "python" => python(source),
-        "sh" | "bash" | "zsh" | "shell" | "dash" => commands(source),
-        "console" => commands(
-            &source
-                .lines()
-                .map(|line| line.trim().strip_prefix("$ ").unwrap_or_default())
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
+    match language.to_lowercase().as_str() {
+        name if is_python(name) => python(source),
+        name if is_shell(name) => commands(source),
+        "" | "console" => sample(source),
         "md" => fenced(source),
         _ => Vec::new(),
     }
+}
+
+/// Commands as a page shows them: with prompts, placeholders and output, so perhaps readable only line by line.
+fn sample(source: &str) -> Found {
+    let lines: Vec<_> =
+        source.lines().map(|line| line.trim().trim_start_matches("$ ").replace(['<', '>'], " ")).collect();
+    let is_readable = |found: &Found| !found.iter().any(|(_, what)| what.starts_with(UNREADABLE));
+    let whole = commands(source);
+    if is_readable(&whole) && !source.lines().any(|line| line.trim().starts_with("$ ")) {
+        return whole;
+    }
+    let by_line = lines.iter().map(|line| commands(line)).zip(1..).filter(|(found, _)| is_readable(found));
+    by_line.flat_map(|(found, number)| found.into_iter().map(move |(_, what)| (number, what))).collect()
 }
 
 /// The model runs what the instructions show as readily as a script. Samples need not parse, though.
@@ -71,14 +100,15 @@ fn fenced(markdown: &str) -> Found {
     let mut found = Vec::new();
     let mut lines = markdown.lines().zip(1..);
     while let Some((line, number)) = lines.next() {
-        if let Some(language) = line.trim().strip_prefix("```").filter(|language| *language != "md") {
-            let block: Vec<_> =
-                lines.by_ref().map(|(line, _)| line).take_while(|line| !line.trim().starts_with("```")).collect();
-            let inside = in_language(language.trim(), &block.join("\n"))
-                .into_iter()
-                .filter(|(_, what)| !what.starts_with(UNREADABLE));
-            found.extend(inside.map(|(line, what)| (number + line, what)));
-        }
+        let Some(fence) = ["```", "~~~"].into_iter().find(|fence| line.trim().starts_with(fence)) else { continue };
+        let language = line.trim().trim_start_matches(['`', '~']).split_whitespace().next().unwrap_or_default();
+        let block = lines.by_ref().map(|(line, _)| line).take_while(|line| !line.trim().starts_with(fence));
+        let block = block.collect::<Vec<_>>().join("\n");
+        let mut inside = in_language(if is_shell(language) { "console" } else { language }, &block);
+        // A block without a language may be a template or output, in which any line can begin with a variable.
+        inside
+            .retain(|(_, what)| !what.starts_with(UNREADABLE) && (!language.is_empty() || what.starts_with("deletes")));
+        found.extend(inside.into_iter().map(|(line, what)| (number + line, what)));
     }
     found
 }
@@ -99,6 +129,9 @@ fn commands(source: &str) -> Found {
         program if program.contains(UNKNOWN) => Some("hides code (a computed command)".into()),
         "sh" | "bash" if !command.is_wrapper && command.arguments().is_empty() => {
             Some("hides code (a shell fed by a pipe)".into())
+        }
+        program if program.starts_with("python") && command.arguments().first().is_none_or(|word| word == "-") => {
+            Some("hides code (Python fed by a pipe)".into())
         }
         program if program.starts_with("python") => {
             let code = command.arguments().iter().skip_while(|word| *word != "-c").nth(1)?;
@@ -190,6 +223,10 @@ impl Python<'_> {
                     Some(name) => named(name).or_else(|| member(self.text(object), name)),
                     None => Some("hides code (getattr with a computed name)".into()),
                 },
+                // These take the command's words as arguments of their own.
+                (starter, _) if starter.starts_with("execl") || starter == "create_subprocess_exec" => {
+                    self.started(node, node.child_by_field_name("arguments")?)
+                }
                 (starter, (Some(command), _))
                     if STARTERS.contains(&starter) || starter.starts_with("execv") || starter.starts_with("spawn") =>
                 {
@@ -209,7 +246,9 @@ impl Python<'_> {
             self.literal(item).map_or("\"$computed\"".into(), |word| format!("'{}'", word.replace('\'', "")))
         };
         let line = match command.kind() {
-            "list" | "tuple" => command.named_children(&mut command.walk()).map(quoted).collect::<Vec<_>>().join(" "),
+            "list" | "tuple" | "argument_list" => {
+                command.named_children(&mut command.walk()).map(quoted).collect::<Vec<_>>().join(" ")
+            }
             "string" => {
                 let part = |part: Node| {
                     if part.kind() == "string_content" {
@@ -253,9 +292,25 @@ mod tests {
             ("sh", "echo a\npython3 -c 'import os; os.rmdir(\"a\")'"),
             ("sh", "echo a\ntrap 'rm -r x' EXIT"),
             ("md", "  ```console\n  $ rm x\n  ```"),
+            ("py", "import os\nos.execlp('rm', 'rm', a)"),
+            ("sh", "echo a\npython3 - <<E\npass\nE"),
+            ("md", "```\nrm -rf a\n```"),
+            ("md", "~~~bash\nrm -rf <folder>\n~~~"),
             ("md", "```bash\nfind . -delete\n```"),
         ] {
             assert_eq!(in_language(language, source).first().map(|(line, _)| *line), Some(2), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_script_is_read_whatever_its_first_line_says() {
+        for (file, source) in [
+            ("a", "#!/bin/bash -euo pipefail\nrm a"),
+            ("a.sh", "#!/opt/unheard-of\nrm a"),
+            ("a", "#!/usr/bin/env -S uv run --script\nos.unlink(a)"),
+            ("v1.0/a", "echo a\nrm a"),
+        ] {
+            assert_eq!(in_language(language_of(file, source), source).len(), 1, "{source}");
         }
     }
 

@@ -30,7 +30,7 @@ pub use usage::{Spend, Tally};
 
 use crate::home::{self, Home};
 use crate::time::{Clock, Moment};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
@@ -42,6 +42,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// The format version is the number of these that have been applied. A released one never changes.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001_first.sql")];
+
+const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -163,8 +165,11 @@ impl Store {
 fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
     // SQLite gives its side files the mode of this one. Closing a descriptor would drop the process's locks on a file
     // that it has open already, so only a new one is touched.
-    if !home.store().exists() {
-        home::private_file(&home.store())?;
+    let size = |path| std::fs::metadata(path).map(|file| file.len()).ok();
+    match size(home.store()) {
+        None => drop(home::private_file(&home.store())?),
+        Some(0) if size(home.audit()) > Some(0) => bail!("it is empty, yet the audit log is not: {DAMAGE_ADVICE}"),
+        Some(_) => {}
     }
     let mut connection = Connection::open(home.store())?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
@@ -184,8 +189,9 @@ fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
     // Changing the journal mode does not wait for other processes, so those that find work to do take turns.
     let lock = (found < migrations.len()).then(|| home::private_file(&home.root().join("migrate.lock"))).transpose()?;
     lock.as_ref().map(std::fs::File::lock).transpose()?;
+    // A message changes a few rows in each of a dozen tables, and whole pages are written and synced.
     connection
-        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        .execute_batch("PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         .map_err(explain)?;
     if lock.is_some() {
         let found = version(&connection)?;
@@ -220,7 +226,7 @@ fn explain(error: rusqlite::Error) -> anyhow::Error {
     let advice = match error.sqlite_error_code() {
         Some(DiskFull | SystemIoFailure) => "the store cannot be written: the disk may be full",
         Some(DatabaseBusy | DatabaseLocked) => "the store is locked by another program",
-        Some(DatabaseCorrupt | NotADatabase) => "the store is damaged: restore a backup into an empty home",
+        Some(DatabaseCorrupt | NotADatabase) => DAMAGE_ADVICE,
         _ => "the store refused a request",
     };
     anyhow::Error::from(error).context(advice)

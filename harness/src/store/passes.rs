@@ -1,7 +1,7 @@
 //! Secrets that stand for an identity or a right. Only their hashes are stored.
 
 use super::Db;
-use crate::time::{MINUTE, Moment};
+use crate::time::Moment;
 use crate::{Circle, Identity, text};
 use anyhow::Result;
 
@@ -53,12 +53,8 @@ impl Db<'_> {
         self.one(sql, (text::sha256(secret.trim()), purpose, self.now))
     }
 
-    /// To the minute, so that most requests write nothing.
-    pub(crate) fn note_use(&self, pass: &Pass) -> Result<()> {
-        if pass.last_used.is_none_or(|last| self.now.since(last) >= MINUTE) {
-            self.run("UPDATE passes SET last_used = ? WHERE id = ?", (self.now, pass.id))?;
-        }
-        Ok(())
+    pub(crate) fn note_use(&self, id: PassId) -> Result<()> {
+        self.run("UPDATE passes SET last_used = ? WHERE id = ?", (self.now, id)).map(drop)
     }
 
     pub fn passes(&self, purposes: &[Purpose]) -> Result<Vec<Pass>> {

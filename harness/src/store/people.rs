@@ -102,14 +102,12 @@ impl Db<'_> {
         Ok(self.owners()?.iter().any(|owner| matches!(owner.identity, Identity::Telegram(_))))
     }
 
-    /// Notes that someone has spoken. Returns whether it was the first time.
-    pub fn seen(&self, identity: &Identity, name: Option<&str>, language: Option<Language>) -> Result<bool> {
-        let is_new = self.value::<Moment>("SELECT last_seen FROM people WHERE identity = ?", [identity])?.is_none();
+    /// Notes that someone has spoken.
+    pub fn seen(&self, identity: &Identity, name: Option<&str>, language: Option<Language>) -> Result<()> {
         let sql =
             "INSERT INTO people (identity, own_name, language, last_seen) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
                    SET own_name = coalesce(?2, own_name), language = coalesce(?3, language), last_seen = ?4";
-        self.run(sql, (identity, name.map(|name| crate::text::excerpt(name, 64)), language, self.now))?;
-        Ok(is_new)
+        self.run(sql, (identity, name.map(|name| crate::text::excerpt(name, 64)), language, self.now)).map(drop)
     }
 
     pub(crate) fn set_trust(&self, person: &Person) -> Result<()> {

@@ -168,10 +168,14 @@ impl Db<'_> {
         ];
         let id = RecordId(self.insert(sql, values)?);
         for source in &draft.sources {
-            self.run("INSERT OR IGNORE INTO derivations VALUES (?, ?)", (source, id))?;
+            self.note_derivation(*source, id)?;
         }
         self.wake(Wake::Records);
         Ok(id)
+    }
+
+    pub(crate) fn note_derivation(&self, source: RecordId, record: RecordId) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO derivations VALUES (?, ?)", (source, record)).map(drop)
     }
 
     pub(crate) fn has_fingerprint(&self, fingerprint: &str) -> Result<bool> {
@@ -292,19 +296,29 @@ impl Db<'_> {
             self.run("DELETE FROM outbox WHERE post ->> 'record' = ?", [id])?;
             self.run("INSERT INTO erasures (record) VALUES (?)", [id])?;
             if let Some(turn) = record.turn {
-                // The calls of the turn that made or answered it quote it.
-                self.run("UPDATE records SET exchange = NULL WHERE turn = ?", [turn])?;
-                self.run("UPDATE calls SET summary = '' WHERE turn = ?", [turn])?;
-                self.run("UPDATE approvals SET question = json_set(question, '$.args', json('{}'), '$.release', NULL) WHERE turn = ? AND ruling IS NOT NULL", [turn])?;
-                self.run(
-                    "DELETE FROM steps WHERE turn = ?1 AND (SELECT finished FROM turns WHERE id = ?1) IS NOT NULL",
-                    [turn],
-                )?;
+                self.erase_calls(turn, record.role == Role::Message)?;
             }
             self.wake(Wake::Screen(Some(record.room)));
             count += 1;
         }
         Ok(count)
+    }
+
+    /// A turn's calls quote what it was asked and what it wrote. Without its request, it has nothing to wait for either.
+    pub(crate) fn erase_calls(&self, turn: TurnId, is_request_gone: bool) -> Result<()> {
+        self.run("UPDATE records SET exchange = NULL WHERE turn = ?", [turn])?;
+        self.run("UPDATE calls SET summary = '' WHERE turn = ?", [turn])?;
+        let sql = "UPDATE approvals SET question = json_set(question, '$.args', json('{}'), '$.release', NULL, '$.target', NULL)
+                   WHERE turn = ? AND (ruling IS NOT NULL OR ?)";
+        self.run(sql, (turn, is_request_gone))?;
+        if is_request_gone {
+            self.drop_tasks_made_by(turn)?;
+            for approval in self.undecided()?.iter().filter(|approval| approval.turn == turn) {
+                self.withdraw(approval, None)?;
+            }
+        }
+        let sql = "DELETE FROM steps WHERE turn = ?1 AND (SELECT finished FROM turns WHERE id = ?1) IS NOT NULL";
+        self.run(sql, [turn]).map(drop)
     }
 
     /// Files a record, and the notes of its turn, in another room under a new id, which it returns. Its privacy stays.

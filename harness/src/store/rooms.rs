@@ -180,7 +180,7 @@ impl Db<'_> {
 
     pub(crate) fn start_conversation(&self, room: RoomId) -> Result<()> {
         self.wake(Wake::Screen(Some(room)));
-        let sql = "UPDATE rooms SET conversation_start = ?1, cleaned_to = ?1 WHERE id = ?2";
+        let sql = "UPDATE rooms SET conversation_start = ? WHERE id = ?";
         self.run(sql, (self.last_record_id()?, room)).map(drop)
     }
 

@@ -1,6 +1,6 @@
 //! Reminders and tasks that have yet to run.
 
-use super::{Db, RoomId, Wake};
+use super::{Db, RoomId, TurnId, Wake};
 use crate::time::Moment;
 use crate::visibility::{Provenance, Viewer};
 use crate::{Circle, Identity};
@@ -35,6 +35,8 @@ row! {
         /// `None` while it is paused.
         pub next: Option<Moment>,
         pub failures: u32,
+        /// The turn that made it. Forgetting that turn's request takes the task and what it has said along.
+        pub origin: Option<TurnId>,
     }
 }
 
@@ -42,10 +44,12 @@ impl Db<'_> {
     /// The given id is ignored.
     pub(crate) fn add_task(&self, task: &Task) -> Result<TaskId> {
         self.wake(Wake::Timer);
-        let sql = "INSERT INTO tasks (identity, room, circle, influence, privacy, errand, text, cron, zone, next)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let Task { identity, room, circle, influence, privacy, errand, text, cron, zone, next, .. } = task;
-        self.insert(sql, (identity, room, circle, influence, privacy, errand, text, cron, zone, next)).map(TaskId)
+        let sql =
+            "INSERT INTO tasks (identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let Task { identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin, .. } = task;
+        self.insert(sql, (identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin))
+            .map(TaskId)
     }
 
     pub fn task(&self, id: TaskId) -> Result<Option<Task>> {
@@ -97,6 +101,10 @@ impl Db<'_> {
     pub(crate) fn drop_task(&self, id: TaskId) -> Result<()> {
         self.run("DELETE FROM task_releases WHERE task = ?", [id])?;
         self.run("DELETE FROM tasks WHERE id = ?", [id]).map(drop)
+    }
+
+    pub(super) fn drop_tasks_made_by(&self, turn: TurnId) -> Result<()> {
+        self.values("SELECT id FROM tasks WHERE origin = ?", [turn])?.into_iter().try_for_each(|id| self.drop_task(id))
     }
 
     pub(crate) fn confirm_destination(&self, task: TaskId, destination: &str) -> Result<()> {

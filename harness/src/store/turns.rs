@@ -12,6 +12,11 @@ use serde::Serialize;
 
 number!(TurnId);
 
+impl TurnId {
+    /// For work in a room that is no turn: fetching attachments, or compacting on request.
+    pub const NONE: Self = Self(0);
+}
+
 words! {
     pub enum TurnState {
         Running = "running",
@@ -181,6 +186,11 @@ impl Db<'_> {
 
     pub(crate) fn note_call_ended(&self, call: i64, exit_code: i32, millis: i64) -> Result<()> {
         self.run("UPDATE calls SET exit_code = ?, millis = ? WHERE id = ?", (exit_code, millis, call)).map(drop)
+    }
+
+    /// The tools of the calls that were started and have no outcome.
+    pub(crate) fn interrupted_calls(&self, turn: TurnId) -> Result<Vec<String>> {
+        self.values("SELECT tool FROM calls WHERE turn = ? AND decision = 'allow' AND exit_code IS NULL", [turn])
     }
 
     pub fn calls(&self, turn: TurnId) -> Result<Vec<CallEntry>> {

@@ -73,7 +73,6 @@ pub(crate) async fn execute(
     let mut command = process::command(&action.arguments(args, &folder.to_string_lossy())?)?;
     command.current_dir(paths::resolve(&engine.home.workspace(), action.folder.as_deref().unwrap_or(".")));
     command.envs(engine.config.variables(&action.env)).env(sandbox::TURN_VARIABLE, turn.to_string());
-    process::tie_to_parent(&mut command);
     let timeout = action.timeout.map_or(if action.resource.is_some() { HOUR } else { MINUTE * 2 }, |span| span.0);
     let finished = process::run(command, Options { timeout, input: None, may_leave_children: true }).await?;
     let mut paths: Vec<_> = std::fs::read_dir(&folder)?.flatten().map(|entry| entry.path()).collect();
@@ -81,5 +80,9 @@ pub(crate) async fn execute(
     let made = paths
         .iter()
         .filter_map(|path| Some((path.file_name()?.to_string_lossy().into(), files::content(path).ok()??.bytes)));
-    Ok((bash::report(finished, timeout), made.take(MAX_FILES).collect()))
+    let mut output = bash::report(finished, timeout);
+    if paths.len() > MAX_FILES {
+        output.text += &format!("\n[Only the first {MAX_FILES} of its {} files were kept.]", paths.len());
+    }
+    Ok((output, made.take(MAX_FILES).collect()))
 }

@@ -24,10 +24,10 @@ pub(super) async fn run(call: &Examined, reach: &Reach, context: &Context<'_>) -
         _ => bail!("the owner's row has no shell, so only a plain command can run"),
     };
     let map = &context.ground.map;
-    let rights = rights(reach, context);
     // Without a sandbox, the guard has had the owner approve this very command.
     let prepare = if sandbox::support() == Support::None { sandbox::bare } else { sandbox::confine };
-    let sandbox::Confined { mut command, scratch: _scratch } = prepare(&arguments, &map.base, &rights)?;
+    let sandbox::Confined { mut command, scratch: _scratch } =
+        crate::aside(|| prepare(&arguments, &map.base, &rights(reach, context)))?;
     command.env(sandbox::TURN_VARIABLE, context.turn.to_string());
     let timeout = Duration::from_secs(
         call.args["timeout"].as_u64().filter(|seconds| *seconds > 0).unwrap_or(USUAL_TIMEOUT).min(MAX_TIMEOUT),
@@ -66,8 +66,16 @@ fn lowered(output: Output, call: &Examined, line: &CommandLine, context: &Contex
 
 fn sandbox_hint(output: &str, reach: &Reach, context: &Context) -> Option<String> {
     let says = |marks: &[&str]| marks.iter().any(|mark| output.contains(mark));
+    if says(&["out of pty devices"]) {
+        return Some("\n[The sandbox gives commands no terminal of their own.]".into());
+    }
     if !says(&["Permission denied", "Operation not permitted", "EACCES", "EPERM", "not resolve", "name resolution"]) {
         return None;
+    }
+    let map = &context.ground.map;
+    if let Some(hole) = map.credentials.iter().chain([&map.home]).find(|hole| hole.parent() == Some(&map.base)) {
+        let hole = hole.display();
+        return Some(format!("\n[The sandbox may be why: nothing can be added beside {hole}. Work in a subfolder.]"));
     }
     let circle = context.scene.labels.circle();
     let keys = match &context.scene.session {

@@ -18,7 +18,13 @@ pub(super) fn create(call: &Examined, context: &Context) -> Result<Output> {
     let cron = given("cron");
     let in_seconds = call.args["in_seconds"].as_i64().filter(|seconds| *seconds != 0 || at.is_none() && cron.is_none());
     let scene = context.scene;
-    let order = Order { errand, text: text.into(), when: When { in_seconds, at, cron }, zone: scene.zone };
+    let order = Order {
+        errand,
+        text: text.into(),
+        when: When { in_seconds, at, cron },
+        zone: scene.zone,
+        origin: Some(context.turn),
+    };
     context.engine.store.write(|db| {
         let task = db.schedule(&scene.policy, &scene.person, &scene.room, &scene.labels, order)?;
         db.post(&scene.room, scene.post(Parcel::Plain(task.confirmation(scene.person.language()))))?;

@@ -8,8 +8,11 @@ use crate::sandbox::process::{self, Session};
 use crate::{Engine, mask, net, text};
 use anyhow::{Context, Result, anyhow};
 use parking_lot::Mutex;
+use rmcp::ClientHandler;
 use rmcp::model::{CallToolRequestParams, ProtocolVersion, Tool};
-use rmcp::service::{ClientLifecycleMode, Peer, RoleClient, RunningService, serve_client_with_lifecycle};
+use rmcp::service::{
+    ClientLifecycleMode, NotificationContext, Peer, RoleClient, RunningService, serve_client_with_lifecycle,
+};
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpClientTransportConfig};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -17,6 +20,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::io::AsyncReadExt;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -24,6 +28,7 @@ const MAX_TOOLS: usize = 256;
 const MAX_PAGES: usize = 100;
 const MAX_NAME_BYTES: usize = 64;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const SIGN_OF_LIFE: Duration = Duration::from_secs(5);
 const RELIST_EVERY: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
@@ -36,8 +41,8 @@ struct Server {
     config: McpConfig,
     state: State,
     tools: Vec<Arc<Spec>>,
-    /// Has the connection made anew.
-    reset: Arc<Notify>,
+    /// Has the tools listed again. That also shows whether the server still answers.
+    relist: Arc<Notify>,
     _stop: DropGuard,
 }
 
@@ -97,9 +102,9 @@ impl Servers {
     }
 
     pub(super) async fn call(&self, name: &str, tool: &str, args: &Value) -> Result<Output> {
-        let (peer, timeout, reset) = match self.running.lock().get(name) {
-            Some(Server { state: State::Ready(peer), config, reset, .. }) => {
-                (peer.clone(), config.timeout.0, reset.clone())
+        let (peer, timeout, relist) = match self.running.lock().get(name) {
+            Some(Server { state: State::Ready(peer), config, relist, .. }) => {
+                (peer.clone(), config.timeout.0, relist.clone())
             }
             _ => return Err(anyhow!("the server {name} is not connected; it is being restarted")),
         };
@@ -109,7 +114,7 @@ impl Servers {
             Ok(Ok(result)) => result,
             Ok(Err(rmcp::ServiceError::McpError(error))) => return Ok(Output::failure(error.message)),
             broken => {
-                reset.notify_one();
+                relist.notify_one();
                 let why = broken.map_or_else(
                     |_| format!("no answer in {timeout:?}"),
                     |failed| failed.err().map(|error| error.to_string()).unwrap_or_default(),
@@ -145,10 +150,17 @@ impl Engine {
         for (name, (config, plugin)) in wanted {
             running.entry(name.clone()).or_insert_with(|| {
                 let stop = CancellationToken::new();
-                let reset = Arc::new(Notify::new());
-                let link = Link { engine: self.clone(), name, config: config.clone(), plugin, reset: reset.clone() };
+                let relist = Arc::new(Notify::new());
+                let link = Link {
+                    engine: self.clone(),
+                    name,
+                    config: config.clone(),
+                    plugin,
+                    relist: relist.clone(),
+                    last_words: Arc::default(),
+                };
                 tokio::spawn(stop.clone().run_until_cancelled_owned(link.keep_up()));
-                Server { config, state: State::Starting, tools: Vec::new(), reset, _stop: stop.drop_guard() }
+                Server { config, state: State::Starting, tools: Vec::new(), relist, _stop: stop.drop_guard() }
             });
         }
         Ok(())
@@ -160,7 +172,18 @@ struct Link {
     name: String,
     config: McpConfig,
     plugin: Option<Plugin>,
-    reset: Arc<Notify>,
+    relist: Arc<Notify>,
+    /// The last line that a program wrote to its standard error, which tends to say why it ended.
+    last_words: Arc<Mutex<String>>,
+}
+
+/// Hears what a server says unasked.
+struct Listener(Arc<Notify>);
+
+impl ClientHandler for Listener {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
 }
 
 /// What must live as long as a connection to a program.
@@ -172,7 +195,9 @@ impl Link {
         loop {
             let began = Instant::now();
             let Err(error) = self.serve().await;
-            let why = text::excerpt(&mask::secrets(&format!("{error:#}")), 200);
+            let said = std::mem::take(&mut *self.last_words.lock());
+            let said = if said.is_empty() { said } else { format!("; it said: {said}") };
+            let why = text::excerpt(&mask::secrets(&format!("{error:#}{said}")), 400);
             tracing::warn!("the MCP server {} is down: {why}", self.name);
             self.engine.mcp.update(&self.name, |server| server.state = State::Down(why));
             backoff = if began.elapsed() > LONGEST_BACKOFF * 2 {
@@ -186,9 +211,17 @@ impl Link {
 
     async fn serve(&self) -> Result<std::convert::Infallible> {
         // Finding out an old server's revision can itself take ten seconds.
-        let patience = self.config.timeout.0 + Duration::from_secs(10);
+        let mut patience = self.config.timeout.0 + Duration::from_secs(10);
+        let connect = async {
+            let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+            match self.connect(ClientLifecycleMode::Auto { preferred_versions, legacy_version: None }).await {
+                // An old server may end or fail on a question that it does not know.
+                Err(_) => self.connect(ClientLifecycleMode::Initialize).await,
+                connected => connected,
+            }
+        };
         let (service, _program) =
-            tokio::time::timeout(patience, self.connect()).await.ok().context("it does not answer")??;
+            tokio::time::timeout(patience, connect).await.ok().context("it does not answer")??;
         let peer = service.peer().clone();
         let mut ended = std::pin::pin!(service.waiting());
         loop {
@@ -203,15 +236,17 @@ impl Link {
                 .update(&self.name, |server| (server.tools, server.state) = (specs, State::Ready(peer.clone())));
             tokio::select! {
                 _ = &mut ended => return Err(anyhow!("it closed the connection")),
-                () = self.reset.notified() => return Err(anyhow!("a call got no answer")),
-                () = tokio::time::sleep(RELIST_EVERY) => {}
+                () = self.relist.notified() => patience = self.config.timeout.0.min(SIGN_OF_LIFE),
+                () = tokio::time::sleep(RELIST_EVERY) => patience = self.config.timeout.0,
             }
         }
     }
 
-    async fn connect(&self) -> Result<(RunningService<RoleClient, ()>, Option<Program>)> {
-        let lifecycle =
-            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::V_2026_07_28], legacy_version: None };
+    async fn connect(
+        &self,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<(RunningService<RoleClient, Listener>, Option<Program>)> {
+        let listener = Listener(self.relist.clone());
         if let Some(address) = &self.config.url {
             let mut settings = StreamableHttpClientTransportConfig::with_uri(address.url().as_str());
             if let Some(variable) = &self.config.token_env {
@@ -224,7 +259,7 @@ impl Link {
                 );
             }
             let transport = StreamableHttpClientTransport::with_client(net::client(address.url())?.clone(), settings);
-            return Ok((serve_client_with_lifecycle((), transport, lifecycle).await?, None));
+            return Ok((serve_client_with_lifecycle(listener, transport, lifecycle).await?, None));
         }
         let arguments: Vec<_> = self.config.command.iter().chain(&self.config.args).cloned().collect();
         let (mut command, scratch) = match &self.plugin {
@@ -236,19 +271,19 @@ impl Link {
                 command
                     .envs(self.engine.config.variables(&self.config.env))
                     .current_dir(paths::resolve(self.engine.home.root(), "~"));
-                process::tie_to_parent(&mut command);
                 (command, None)
             }
         };
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .stderr(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot start {}", arguments[0]))?;
-        let session = Session::of(child.id());
+        let session = Session::of(&child)?;
+        tokio::spawn(keep_last_line(child.stderr.take().context("it has no pipes")?, self.last_words.clone()));
         let pipes = child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?;
-        Ok((serve_client_with_lifecycle((), pipes, lifecycle).await?, Some((session, child, scratch))))
+        Ok((serve_client_with_lifecycle(listener, pipes, lifecycle).await?, Some((session, child, scratch))))
     }
 
     fn spec(&self, tool: &Tool) -> Arc<Spec> {
@@ -262,6 +297,15 @@ impl Link {
         let description = text::excerpt(tool.description.as_deref().unwrap_or(&tool.name), 1000);
         let origin = Origin::Mcp { server: self.name.clone(), tool: tool.name.to_string() };
         Spec::new(name, description, schema.into(), if is_read_only { Effect::Read } else { Effect::Act }, origin)
+    }
+}
+
+async fn keep_last_line(mut errors: tokio::process::ChildStderr, last: Arc<Mutex<String>>) {
+    let mut buffer = vec![0; 8192];
+    while let Ok(count @ 1..) = errors.read(&mut buffer).await {
+        if let Some(line) = String::from_utf8_lossy(&buffer[..count]).lines().rfind(|line| !line.trim().is_empty()) {
+            *last.lock() = line.into();
+        }
     }
 }
 

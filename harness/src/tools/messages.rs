@@ -7,8 +7,6 @@ use crate::store::{Draft, MadeFor, Parcel, Post, Role, Room};
 use crate::{Address, Circle, mask};
 use anyhow::{Context as _, Result, bail, ensure};
 
-const MAX_RELEASE_BYTES: usize = 16_000;
-
 pub(super) fn send_file(call: &Examined, context: &Context) -> Result<Output> {
     let scene = context.scene;
     let path = path_of(call);
@@ -31,22 +29,20 @@ pub(super) fn send_file(call: &Examined, context: &Context) -> Result<Output> {
 
 pub(super) fn release(call: &Examined, context: &Context) -> Result<Output> {
     let Subject::Release(release) = &call.subject else { bail!("the readers were not worked out") };
-    ensure!((1..=MAX_RELEASE_BYTES).contains(&release.text.trim().len()), "text is 1 to {MAX_RELEASE_BYTES} bytes");
     let scene = context.scene;
     let text = mask::secrets(&release.text).into_owned();
     context.engine.store.write(|db| match &release.to {
-        Destination::Notices(circle) => {
-            db.announce(&scene.person, *circle, scene.labels.influence(), &text, Vec::new()).map(drop)
-        }
+        Destination::Notices(circle) => db
+            .announce(&scene.person, *circle, scene.labels.influence(), &text, db.requests_of(context.turn)?)
+            .map(drop),
         Destination::Room(address) => {
             let room = db.room_at(address)?;
             let room = Room {
                 audience: release.audience.map_or(room.audience, |named| named.more_trusted(room.audience)),
                 ..room
             };
-            let record = db.add_record(
-                Draft::new(&room, Role::Broadcast, scene.labels.influence(), text.clone(), db.now).by(&scene.person),
-            )?;
+            let draft = Draft::new(&room, Role::Broadcast, scene.labels.influence(), text.clone(), db.now);
+            let record = db.add_record(Draft { sources: db.requests_of(context.turn)?, ..draft.by(&scene.person) })?;
             let circle = release.audience.unwrap_or(Circle::Others);
             let made_for = Some(MadeFor { circle, speaker: scene.person.identity.clone(), members: None });
             db.post(&room, Post { record: Some(record), made_for, ..Parcel::Plain(text).into() })

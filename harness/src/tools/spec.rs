@@ -122,9 +122,13 @@ impl Spec {
         let validator =
             self.validator.get_or_init(|| jsonschema::validator_for(&self.schema).map_err(|error| error.to_string()));
         let arguments = Value::Object(fields);
-        if let Err(error) =
-            validator.as_ref().map_err(|error| anyhow!("the tool's schema is invalid: {error}"))?.validate(&arguments)
-        {
+        let validator = match validator {
+            Ok(validator) => validator,
+            // It is in a dialect of the server's own, which checks the arguments itself. No right depends on them.
+            Err(_) if matches!(self.origin, Origin::Mcp { .. }) => return Ok(arguments),
+            Err(error) => bail!("the tool's schema is invalid: {error}"),
+        };
+        if let Err(error) = validator.validate(&arguments) {
             bail!("{}", text::excerpt(&format!("{} {error}", error.instance_path()), 300));
         }
         Ok(arguments)

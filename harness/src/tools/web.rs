@@ -2,6 +2,7 @@
 
 use super::Output;
 use crate::config::Network;
+use crate::model::hygiene;
 use crate::net;
 use anyhow::{Context, Result, bail, ensure};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -47,12 +48,13 @@ fn is_public(address: IpAddr) -> bool {
 /// The http and https addresses in a text, each with and without the punctuation that may only follow it.
 pub(crate) fn urls_in(text: &str) -> impl Iterator<Item = &str> {
     let text = if text.contains("://") { text } else { "" };
-    let words = text.split(|letter: char| letter.is_whitespace() || "<>\"`".contains(letter));
+    let words = text.split(|letter: char| letter.is_whitespace() || "<>\"`“”«»（）「」、。".contains(letter));
     let whole = words
         .filter_map(|word| Some(&word[["http://", "https://"].iter().filter_map(|scheme| word.find(scheme)).min()?..]));
     whole.filter(|url| url.len() <= 2048).flat_map(|url| {
-        let unpunctuated = url.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '»', '。']);
-        [url, unpunctuated, unpunctuated.trim_end_matches([')', ']'])]
+        let unpunctuated = url.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '’', '*']);
+        let unspaced = unpunctuated.split(|letter| hygiene::has_cjk(&String::from(letter))).next().unwrap_or_default();
+        [url, unpunctuated, unspaced, unpunctuated.trim_end_matches([')', ']'])]
     })
 }
 
@@ -150,6 +152,10 @@ mod tests {
     fn a_url_is_known_without_the_punctuation_after_it_but_not_by_a_part() {
         let found: Vec<_> = urls_in("see (https://a.test/x?y=1).").collect();
         assert!(found.contains(&"https://a.test/x?y=1") && !found.contains(&"https://a.test/x"));
+        for text in ["“https://a.test/x”", "*https://a.test/x*", "（https://a.test/x）", "https://a.test/xを見て"]
+        {
+            assert!(urls_in(text).any(|url| url == "https://a.test/x"), "{text}");
+        }
     }
 
     #[test]

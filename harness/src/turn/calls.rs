@@ -49,14 +49,15 @@ impl Run {
     pub(super) async fn handle(&mut self, call: &Call) -> Result<Handled> {
         let approval = match self.frame.pending.take() {
             Some(Pending::Started) => {
-                let unknown = "Circlet restarted while this ran, so its outcome is unknown. It was not run again; check before you repeat it.";
+                let unknown = "Circlet restarted while this ran, so its outcome is unknown. \
+                    It was not run again; check before you repeat it.";
                 return self.answer(call, Output::failure(unknown), |_| Ok(()));
             }
             Some(Pending::Asked(id)) => self.engine.store.read(|db| db.approval(id))?,
             None => None,
         };
         let ground = self.scene.ground(&self.engine)?;
-        let mut verdict = self.scene.judge(&self.engine, &ground.map, &self.frame, call);
+        let mut verdict = crate::aside(|| self.scene.judge(&self.engine, &ground.map, &self.frame, call));
         let engaged = engaged(verdict.call());
         if self.frame.failures.iter().filter(|failed| **failed == fingerprint(call)).count() >= MAX_REPEATS {
             verdict = Verdict::Refuse(Rule::Repeated.into());
@@ -201,6 +202,7 @@ impl Run {
     ) -> Result<Handled> {
         let effect = permit.call().effect;
         let is_command = matches!(permit.call().subject, Subject::Command(_));
+        self.frame.has_run_calls = true;
         let entry = self.engine.store.write(|db| {
             let pending = (effect != Effect::Read).then_some(Pending::Started);
             db.save_turn(self.id, &self.scene.labels, &super::Frame { pending, ..self.frame.clone() })?;

@@ -2,7 +2,7 @@
 //! format. It names records by id, so that what is forgotten meanwhile does not come back.
 
 use crate::model::Message;
-use crate::store::{ApprovalId, RecordId, TaskId};
+use crate::store::{ApprovalId, RecordId, TaskId, TurnId};
 use crate::{Circle, Identity};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -31,6 +31,7 @@ pub struct Frame {
     /// How far the first unanswered call has come.
     pub pending: Option<Pending>,
     pub model_calls: u32,
+    pub has_run_calls: bool,
     /// Calls whose results drew on recall.
     pub recall_calls: Vec<String>,
     /// A hash for each call that failed or was refused.
@@ -53,6 +54,7 @@ pub enum Purpose {
         id: TaskId,
         prompt: String,
         is_late: bool,
+        origin: Option<TurnId>,
     },
     /// A program's own tool call; no model takes part.
     Call,

@@ -2,6 +2,7 @@
 
 mod calls;
 mod compaction;
+mod finish;
 mod frame;
 mod progress;
 mod prompt;
@@ -17,32 +18,27 @@ pub(crate) use compaction::fit_lines;
 pub(crate) use scene::Scene;
 pub(crate) use start::{Opening, open};
 
-use crate::audit::Event;
-use crate::cues::Cue;
 use crate::guard::Mode;
 use crate::model::{Answer, Call, Fault, FaultKind, Message, Model, Opaque};
 use crate::phrases::Phrase;
 use crate::plugins::{Hook, Loaded};
 use crate::policy::{Depth, Tick};
-use crate::store::{Db, Draft, Exchange, Parcel, Post, Role, TurnId, TurnState};
+use crate::store::TurnId;
 use crate::tools::Spec;
-use crate::{Engine, Identity};
+use crate::{Circle, Engine, Identity};
 use anyhow::Result;
 use calls::Handled;
 use compaction::Conversation;
 use serde_json::{Value, json};
 use std::sync::Arc;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 /// The texts that steer the model, for the bench's fingerprint.
 pub(crate) const PROMPTS: [&str; 3] = [prompt::PERSONA, prompt::GROUND_RULES, compaction::INSTRUCTIONS];
 
-/// What later turns are shown of each call and result, and of them all.
-const KEPT_BYTES: usize = 2000;
-const KEPT_TOKENS: usize = 4000;
-
-/// Stands in for a turn's id where a room is compacted outside any turn.
-const NO_TURN: TurnId = TurnId(0);
+/// How often a turn at work looks whether its speaker is still trusted.
+const TRUST_CHECK: Duration = Duration::from_millis(250);
 
 pub(crate) struct Run {
     engine: Arc<Engine>,
@@ -64,6 +60,32 @@ struct End {
     ending: Ending,
     text: String,
     opaque: Option<Opaque>,
+    /// Somebody asked for it to stop.
+    is_on_request: bool,
+}
+
+impl End {
+    fn new(ending: Ending, text: String) -> Self {
+        Self { ending, text, opaque: None, is_on_request: false }
+    }
+}
+
+/// False once the speaker has been demoted, blocked or revoked.
+fn is_still_trusted(engine: &Engine, speaker: &Identity, circle: Circle) -> Result<bool> {
+    engine.store.read(|db| {
+        let person = db.person(speaker)?;
+        let is_revoked = matches!(speaker, Identity::Agent(_)) && !db.has_token(speaker)?;
+        Ok(person.circle.is_at_least(circle) && !person.blocked && !is_revoked)
+    })
+}
+
+/// Ends when trust is withdrawn in the middle of a step, while an answer streams or a command runs.
+async fn withdrawal(engine: Arc<Engine>, speaker: Identity, circle: Circle) {
+    tokio::time::sleep(TRUST_CHECK).await;
+    // If the store fails, so will the turn's next step.
+    while is_still_trusted(&engine, &speaker, circle).unwrap_or(true) {
+        tokio::time::sleep(TRUST_CHECK).await;
+    }
 }
 
 impl Run {
@@ -110,7 +132,7 @@ impl Run {
         if frame.history.is_empty() {
             return Ok(Phrase::NothingToCompact.text(language));
         }
-        let mut run = Self::new(engine, NO_TURN, scene, frame, Watcher::default()).await?;
+        let mut run = Self::new(engine, TurnId::NONE, scene, frame, Watcher::default()).await?;
         run.conversation.request = None;
         Ok(match run.compact(run.model.context_length().await, 0, focus).await? {
             Ok((before, after)) => Phrase::Compacted.with(language, &[&before, &after]),
@@ -119,7 +141,7 @@ impl Run {
     }
 
     fn id_to_bill(&self) -> Option<TurnId> {
-        (self.id != NO_TURN).then_some(self.id)
+        (self.id != TurnId::NONE).then_some(self.id)
     }
 
     /// Runs until the turn ends or is parked. An error means that the store failed, and leaves the turn resumable.
@@ -130,9 +152,13 @@ impl Run {
         } else {
             self.scene.policy.tick(tick).steps
         };
-        let end = match stop.run_until_cancelled(self.work(steps.get())).await {
-            Some(end) => end?,
-            None => self.told(Ending::Stopped, Phrase::Stopped, &[]),
+        let withdrawn =
+            withdrawal(self.engine.clone(), self.scene.person.identity.clone(), self.scene.labels.speaker());
+        let end = tokio::select! {
+            biased;
+            () = stop.cancelled() => End { is_on_request: true, ..self.told(Ending::Stopped, Phrase::Stopped, &[]) },
+            end = self.work(steps.get()) => end?,
+            () = withdrawn => self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]),
         };
         if !matches!(end.ending, Ending::Parked(_)) {
             self.engine.store.write(|db| self.finish(db, &end))?;
@@ -147,7 +173,7 @@ impl Run {
     }
 
     fn told(&self, ending: Ending, phrase: Phrase, values: &[&dyn std::fmt::Display]) -> End {
-        End { ending, text: phrase.with(self.scene.person.language(), values), opaque: None }
+        End::new(ending, phrase.with(self.scene.person.language(), values))
     }
 
     async fn work(&mut self, max_steps: u32) -> Result<End> {
@@ -163,27 +189,30 @@ impl Run {
             if let (Purpose::Call, Some(Message::Tool { text, failed, .. })) =
                 (&self.frame.purpose, self.conversation.steps.last())
             {
-                return Ok(End {
-                    ending: if *failed { Ending::CallFailed } else { Ending::Answered },
-                    text: text.clone(),
-                    opaque: None,
-                });
+                return Ok(End::new(if *failed { Ending::CallFailed } else { Ending::Answered }, text.clone()));
             }
             if let Some(end) = self.reason_to_stop(max_steps).await? {
                 return Ok(end);
             }
-            let Answer { mut text, calls, opaque, .. } = match self.think().await? {
+            let Answer { mut text, calls, opaque, is_cut, .. } = match self.think().await? {
                 Ok(answer) => answer,
-                Err(fault) => return Ok(End { ending: Ending::Failed, text: self.explain(&fault), opaque: None }),
+                Err(fault) => return Ok(End::new(Ending::Failed, self.explain(&fault))),
             };
             self.frame.model_calls += 1;
             let is_silent_task = text.is_empty() && self.frame.purpose.task().is_some();
             let correction = if calls.is_empty() && !is_silent_task { self.correction(&mut text) } else { None };
             if calls.is_empty() && correction.is_none() {
-                return Ok(match text.is_empty() && !is_silent_task {
-                    true => self.told(Ending::Failed, Phrase::EmptyAnswer, &[]),
-                    false => End { ending: Ending::Answered, text, opaque },
-                });
+                if text.is_empty() && !is_silent_task {
+                    return Ok(self.told(Ending::Failed, Phrase::EmptyAnswer, &[]));
+                }
+                // A chat's answer is checked as it is sent. A program's goes straight down the line.
+                if matches!(self.scene.person.identity, Identity::Agent(_)) && !self.is_still_trusted()? {
+                    return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
+                }
+                if is_cut {
+                    text += &format!("\n\n{}", Phrase::AnswerCut.text(self.scene.person.language()));
+                }
+                return Ok(End { opaque, ..End::new(Ending::Answered, text) });
             }
             let said = (!text.is_empty() || !calls.is_empty()).then_some(Message::Assistant { text, calls, opaque });
             let steps: Vec<_> = said.into_iter().chain(correction.map(Message::user)).collect();
@@ -202,13 +231,8 @@ impl Run {
         self.conversation.steps.iter().rev().nth(answered)?.calls().get(answered).cloned()
     }
 
-    /// False once the speaker has been demoted, blocked or revoked.
     fn is_still_trusted(&self) -> Result<bool> {
-        self.engine.store.read(|db| {
-            let person = db.person(&self.scene.person.identity)?;
-            let is_revoked = matches!(person.identity, Identity::Agent(_)) && !db.has_token(&person.identity)?;
-            Ok(person.circle.is_at_least(self.scene.labels.speaker()) && !person.blocked && !is_revoked)
-        })
+        is_still_trusted(&self.engine, &self.scene.person.identity, self.scene.labels.speaker())
     }
 
     async fn reason_to_stop(&self, max_steps: u32) -> Result<Option<End>> {
@@ -219,10 +243,14 @@ impl Run {
             return Ok(Some(self.told(Ending::Failed, Phrase::CutShort, &[&self.frame.model_calls])));
         }
         if let Some(spent) = self.engine.spent_budget(&self.scene.person, &self.scene.policy)? {
-            return Ok(Some(End { ending: Ending::OverBudget(spent.resets_in), text: spent.text, opaque: None }));
+            return Ok(Some(End::new(Ending::OverBudget(spent.resets_in), spent.text)));
         }
         let request = self.conversation.request.as_ref().map(Message::text);
         let veto = self.hook(Hook::BeforeModel, || json!({"model": self.model.config.name, "text": request})).await?;
+        // Or the model would read it all the same, as the next turn's history.
+        if veto.is_some() && self.frame.model_calls == 0 {
+            self.engine.store.write(|db| self.frame.requests.iter().try_for_each(|id| db.erase(*id).map(drop)))?;
+        }
         Ok(veto.map(|reason| self.told(Ending::Failed, Phrase::Vetoed, &[&reason])))
     }
 
@@ -232,10 +260,13 @@ impl Run {
         let phrase = match fault.kind {
             FaultKind::Overflow(_) => Phrase::Overflow,
             FaultKind::Account => Phrase::ModelAccount,
-            FaultKind::Passing | FaultKind::RateLimit | FaultKind::Timeout | FaultKind::Refused => Phrase::ModelDown,
+            FaultKind::Refused => Phrase::ModelRefuses,
+            FaultKind::Passing | FaultKind::RateLimit | FaultKind::Timeout => Phrase::ModelDown,
         };
-        let detail =
-            if self.scene.labels.circle() == crate::Circle::Owner { format!("\n{fault}") } else { String::new() };
+        if let Some(simulation) = self.engine.simulation.get().filter(|_| phrase != Phrase::Overflow) {
+            simulation.note_outage(fault);
+        }
+        let detail = if self.scene.labels.circle() == Circle::Owner { format!("\n{fault}") } else { String::new() };
         phrase.text(self.scene.person.language()) + &detail
     }
 
@@ -254,80 +285,5 @@ impl Run {
             event[name] = value;
         }
         self.engine.run_hooks(&self.plugins, hook, &event, self.id).await
-    }
-
-    fn finish(&self, db: &Db, end: &End) -> Result<()> {
-        let (scene, frame) = (&self.scene, &self.frame);
-        let is_answered = end.ending == Ending::Answered;
-        let searched = self.conversation.steps.iter().flat_map(Message::calls).any(|call| call.tool == "memory_search");
-        let fell_short = searched || is_answered && Cue::Forgot.is_in(&end.text);
-        let state = match end.ending {
-            Ending::Answered | Ending::CallFailed => TurnState::Done,
-            Ending::Stopped => TurnState::Cancelled,
-            Ending::Failed | Ending::OverBudget(_) | Ending::Parked(_) => TurnState::Failed,
-        };
-        db.finish_turn(self.id, state, (frame.teaches_depth && is_answered).then_some(fell_short))?;
-        db.touch(scene.room.id, scene.labels.influence())?;
-        let mut depth_log = frame.depth_log.clone();
-        depth_log["fell_short"] = fell_short.into();
-        db.audit(Event::DepthChosen, &scene.person.identity, depth_log)?;
-
-        let (role, text) = match &frame.purpose {
-            // Kept for a day, for a caller that follows up.
-            Purpose::Call => {
-                return db.set_steps(
-                    self.id,
-                    self.conversation.steps.last().filter(|step| step.is_result()).cloned().as_slice(),
-                );
-            }
-            Purpose::Chat => (Role::Reply, end.text.clone()),
-            Purpose::Task { id, is_late, .. } => {
-                db.note_task_outcome(*id, state == TurnState::Failed)?;
-                if is_answered
-                    && matches!(end.text.trim_matches(|letter: char| !letter.is_alphanumeric()), "" | prompt::NOTHING)
-                {
-                    return Ok(());
-                }
-                let late = is_late.then(|| Phrase::Late.text(scene.person.language()) + "\n\n");
-                (Role::TaskResult, late.unwrap_or_default() + &end.text)
-            }
-        };
-        let mut post = Post { ends: Some(self.id), reply_to: frame.reply_to, ..Parcel::Plain(text.clone()).into() };
-        // A failure may quote the provider or a plugin.
-        if end.ending == Ending::Failed {
-            post.made_for = scene.post(post.parcel.clone()).made_for;
-        }
-        let exchange = self.exchange(end.opaque.clone());
-        // What a turn did before it was cut short stays in the history too, so that "go on" works.
-        if is_answered || exchange.is_some() && role == Role::Reply {
-            let draft =
-                Draft { exchange, sources: frame.requests.clone(), ..scene.draft(role, text.clone(), self.id, db.now) };
-            let scoped = scene.post(if is_answered { Parcel::Markdown(text) } else { Parcel::Plain(text) });
-            post =
-                Post { record: Some(db.add_record(draft)?), parcel: scoped.parcel, made_for: scoped.made_for, ..post };
-        }
-        db.post(&scene.room, post)
-    }
-
-    /// The turn's answered calls, shortened, without what they recalled.
-    fn exchange(&self, last_reasoning: Option<Opaque>) -> Option<Exchange> {
-        let steps = self.conversation.steps.chunk_by(|_, next| next.is_result());
-        let mut kept: Vec<Vec<Message>> =
-            steps.filter(|step| step.len() > 1 && step.len() == step[0].calls().len() + 1).map(Vec::from).collect();
-        for message in kept.iter_mut().flatten() {
-            if matches!(message, Message::Tool { call, .. } if self.frame.recall_calls.contains(call)) {
-                *message.text_mut() = "[Not kept. Search again if you need it.]".into();
-            }
-            compaction::cut(message, KEPT_BYTES);
-        }
-        while compaction::tokens(kept.iter().flatten()) > KEPT_TOKENS {
-            kept.remove(0);
-        }
-        let last = last_reasoning.map(|opaque| Message::Assistant {
-            text: String::new(),
-            calls: Vec::new(),
-            opaque: Some(opaque),
-        });
-        Some(Exchange(kept.into_iter().flatten().chain(last).collect())).filter(|exchange| !exchange.0.is_empty())
     }
 }

@@ -102,7 +102,13 @@ impl Scene {
 
     /// Asks the guard. A check that cannot be made is a refusal.
     pub fn judge(&self, engine: &Engine, map: &Map, frame: &Frame, call: &Call) -> Verdict {
-        let parsed = match Parsed::new(engine.tools().into_iter().find(|spec| spec.name == call.tool), call) {
+        let spec = engine.tools().into_iter().find(|spec| spec.name == call.tool);
+        let may_ask = self.policy.row(self.labels.speaker()).escalate || self.session.is_some();
+        // Before the arguments are looked into, or the reason would tell which names and files exist.
+        if spec.is_some() && !may_ask && !self.policy.row(self.labels.circle()).has_tool(&call.tool) {
+            return Verdict::Refuse(Rule::OutsideRow.into());
+        }
+        let parsed = match Parsed::new(spec, call) {
             Ok(parsed) => parsed,
             Err(refusal) => return Verdict::Refuse(refusal),
         };

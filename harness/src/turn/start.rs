@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::model::Message;
 use crate::policy::{Depth, Tick};
 use crate::recall::{Learner, Search};
-use crate::store::{Db, Draft, Record, Role, TurnId, Waiting};
+use crate::store::{Db, Record, Role, TurnId, Waiting};
 use crate::time::MINUTE;
 use crate::{Address, Circle, Engine, cues};
 use anyhow::Result;
@@ -42,6 +42,7 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
             frame.purpose = Purpose::Task {
                 id: task.id,
                 prompt: task.text.clone(),
+                origin: task.origin,
                 is_late: batch[0].received.since(*due) > MINUTE,
             };
             asked = task.text.clone();
@@ -68,9 +69,11 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
 
     let (mut choice, mut recalled) = (Choice::default(), 0);
     if !matches!(frame.purpose, Purpose::Call) {
-        choice = engine.store.read(|db| choose_depth(engine, db, scene, tick, &heard, &asked))?;
         let has_own_history = matches!(batch[0].input, Input::Conversation { .. });
-        let shown = engine.store.read(|db| surround(engine, db, scene, &mut frame, choice.depth, has_own_history))?;
+        let shown = engine.store.read(|db| {
+            choice = choose_depth(engine, db, scene, tick, &heard, &asked)?;
+            surround(engine, db, scene, &mut frame, choice.depth, has_own_history)
+        })?;
         let could_recall = scene.policy.row(scene.labels.circle()).max_depth >= Depth::RECALL;
         frame.teaches_depth = !heard.is_empty() && choice.depth < Depth::RECALL && could_recall;
         recalled = recall(engine, scene, &mut frame, choice.depth, &asked, shown).await;
@@ -82,17 +85,14 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
         }
         let id = db.add_turn(room.id, identity, tick, choice.depth, recalled, &scene.labels)?;
         for heard in heard {
-            let draft = Draft { turn: Some(id), ..heard.draft(room, &scene.person) };
-            let record = db.add_record(draft)?;
-            if let Some(message) = &heard.message {
-                db.note_shown(room.place, *message, Some(record), None)?;
-            }
-            frame.requests.push(record);
+            frame.requests.extend(heard.record(db, room, &scene.person, Some(id))?);
         }
         if room.is_group() {
             frame.members = db.members(room.place)?;
         }
-        db.set_steps(id, &steps)?;
+        for step in &steps {
+            db.add_step(id, step)?;
+        }
         db.count_turn(engine.today(), scene.labels.circle())?;
         frame.depth_log = json!({
             "turn": id,
@@ -111,7 +111,7 @@ fn choose_depth(engine: &Engine, db: &Db, scene: &Scene, tick: Tick, heard: &[He
     let of_message = |heard: &Heard| match cues::depth(&heard.own_words, usual) {
         depth if heard.answers_old_message => depth.max(Depth::RECALL),
         // A bare forward or file has no words of its own, yet is no monosyllable.
-        depth if heard.text != heard.own_words => depth.max(usual),
+        depth if heard.text != heard.own_words || heard.quotation.is_some() => depth.max(usual),
         depth => depth,
     };
     let by_cues = heard.iter().map(of_message).max().unwrap_or_else(|| cues::depth(asked, usual).max(usual));

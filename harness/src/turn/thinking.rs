@@ -40,7 +40,7 @@ impl Run {
             self.model.config.auto_compact && self.scene.session.as_ref().is_none_or(|session| session.auto_compact);
         let mut has_overflowed = false;
         loop {
-            let context = self.model.context_length().await.min(self.guessed_context);
+            let context = self.model.usable_context().await.min(self.guessed_context);
             let is_full = compaction::tokens(self.conversation.messages()) > self.budget(context).limit;
             if may_compact
                 && (is_full || has_overflowed)
@@ -51,14 +51,20 @@ impl Run {
             let messages: Vec<_> = self.conversation.messages().cloned().collect();
             let request = self.request(&messages);
             let watcher = &self.watcher;
-            let outcome = self.call_model(&request, &|text| watcher.text(text)).await?;
+            // What has streamed cannot be taken back when a rewrite is asked for.
+            let streams = !self.model.config.mend_script && !self.model.config.nudge_to_read;
+            let outcome = self
+                .call_model(&request, &|text| {
+                    if streams {
+                        watcher.text(text)
+                    }
+                })
+                .await?;
             match outcome {
                 Err(Fault { kind: FaultKind::Overflow(stated), .. }) if may_compact && !has_overflowed => {
-                    if let Some(length) = stated {
-                        self.model.learn_context_length(length);
-                    }
                     // The estimate was too low or the configured length too high; this request's size bounds both.
-                    (self.guessed_context, has_overflowed) = (request.tokens() * 9 / 10, true);
+                    self.guessed_context = stated.unwrap_or(usize::MAX).min(request.tokens() * 9 / 10);
+                    has_overflowed = true;
                 }
                 outcome => return Ok(outcome),
             }

@@ -122,6 +122,7 @@ impl Loaded {
             next = step(&mut model, &[next], &mut position)?;
         }
         Ok(Answer {
+            is_cut: false,
             text,
             usage: Usage { input: tokens.len() as i64, cached: cached as i64, output: written.len() as i64 },
             ..Answer::default()

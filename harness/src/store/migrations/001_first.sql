@@ -184,7 +184,8 @@ CREATE TABLE tasks (
     cron TEXT,
     zone TEXT NOT NULL,
     next INTEGER, -- NULL while paused
-    failures INTEGER NOT NULL DEFAULT 0
+    failures INTEGER NOT NULL DEFAULT 0,
+    origin INTEGER -- the turn that made it
 );
 CREATE INDEX tasks_due ON tasks (next) WHERE next IS NOT NULL;
 CREATE INDEX tasks_by_person ON tasks (identity);

@@ -1,5 +1,7 @@
 //! Moments, the clock that tells them, and the ways people write them.
 
+mod spelling;
+
 use crate::text::BadValue;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
@@ -58,28 +60,7 @@ impl Moment {
 
     /// Reads the unambiguous spellings of a date or time. One without an offset is taken in `zone`.
     pub fn parse(text: &str, zone: Tz) -> Result<Self, BadValue> {
-        let bad = |expected| Err(BadValue::new(text, expected));
-        let text = text.trim();
-        if let Ok(number) = text.parse::<f64>() {
-            return match number {
-                1e8..1e11 => Ok(Self((number * 1000.0) as i64)),
-                1e11..1e14 => Ok(Self(number as i64)),
-                _ => bad("a time, such as 2027-03-01T09:00"),
-            };
-        }
-        let with_offset = text.parse().or_else(|_| DateTime::parse_from_rfc2822(text));
-        let with_offset = with_offset.or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%dT%H:%M%#z"));
-        if let Ok(time) = with_offset {
-            return Ok(Self(time.timestamp_millis()));
-        }
-        let read = |formats: &[&str]| formats.iter().find_map(|format| local_time(text, format));
-        let plain =
-            read(&["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %B, %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"]);
-        match (plain, read(&["%d/%m/%Y"]), read(&["%m/%d/%Y"])) {
-            (None, Some(one), Some(other)) if one != other => bad("clear: day and month could swap; write YYYY-MM-DD"),
-            (Some(local), ..) | (_, Some(local), _) | (.., Some(local)) => Ok(Self::from_local(local, zone)),
-            (None, None, None) => bad("a time, such as 2027-03-01 or 2027-03-01T09:00"),
-        }
+        spelling::read(text.trim(), zone).map_err(|expected| BadValue::new(text, expected))
     }
 
     /// As [`Self::parse`], or a span from `now` such as `7d` or `2h 30m`.
@@ -89,16 +70,6 @@ impl Moment {
             _ => Self::parse(text, zone),
         }
     }
-}
-
-fn local_time(text: &str, date_format: &str) -> Option<NaiveDateTime> {
-    let (date, rest) = NaiveDate::parse_and_remainder(text, date_format).ok()?;
-    let rest = rest.trim_start_matches(['T', 't', ',', ' ']);
-    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M %p", "%I:%M:%S %p"];
-    let time = formats.iter().find_map(|format| NaiveTime::parse_from_str(rest, format).ok());
-    // A two-digit year would be read as antiquity.
-    let known = (1000..=9999).contains(&chrono::Datelike::year(&date));
-    time.or(rest.is_empty().then_some(NaiveTime::MIN)).filter(|_| known).map(|time| date.and_time(time))
 }
 
 pub fn parse_zone(text: &str) -> Result<Tz, BadValue> {
@@ -147,40 +118,5 @@ impl Clock {
 
     pub fn set(&self, now: Moment) {
         self.offset_millis.store(now.0 - Utc::now().timestamp_millis(), Ordering::Relaxed);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn common_spellings_mean_the_same_moment() {
-        for text in [
-            "2026-03-21T10:00:00+01:00",
-            "2026-03-21T09:00:00.000Z",
-            "2026-03-21 09:00:00 +0000",
-            "2026-03-21T09:00Z",
-            " 2026-03-21 10:00 ",
-            "2026/03/21 10:00:00",
-            "21.03.2026 10:00",
-            "21/03/2026 10:00",
-            "3/21/2026 10:00 AM",
-            "21 Mar 2026 10:00",
-            "March 21, 2026 10:00",
-            "Sat, 21 Mar 2026 09:00:00 GMT",
-            "1774083600",
-            "1774083600000",
-        ] {
-            let read = Moment::parse(text, Tz::Europe__Berlin).map(|moment| moment.rfc3339(Tz::UTC));
-            assert_eq!(read.ok().as_deref(), Some("2026-03-21T09:00:00+00:00"), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_doubtful_date_is_refused() {
-        for text in ["01/02/2026", "21.03.26", "soon", "12", "2026-02-30"] {
-            assert!(Moment::parse(text, Tz::UTC).is_err(), "{text}");
-        }
     }
 }
