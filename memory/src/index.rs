@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 /// The folder of derived files, and which embedder's vectors are in use.
 #[derive(Clone)]
@@ -201,8 +202,13 @@ impl Index {
             }
             self.on_disk.as_ref().map_or(Ok(()), |words| words.postings(term, &mut keep))
         };
-        let cosines = query.vector.and_then(|vector| self.cosines(&Quantised::new(vector), &visible));
-        rank::rank(&self.catalog, &visible, query, &postings, cosines)
+        thread::scope(|scope| {
+            let compare = || self.cosines(&Quantised::new(query.vector?), &visible);
+            let comparing = query.vector.map(|_| thread::Builder::new().spawn_scoped(scope, compare));
+            let comparing = comparing.transpose().context("cannot start a thread for the search")?;
+            let cosines = || comparing?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            rank::rank(&self.catalog, &visible, query, &postings, cosines)
+        })
     }
 
     /// NaN where a record is hidden or has no vector yet.

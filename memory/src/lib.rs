@@ -1,15 +1,21 @@
 //! Indexes and ranks labelled records under a filter that it is handed.
 //!
 //! This crate does not know what a label means. It gets an opaque [`Shelf`] with each [`Entry`] and a predicate with
-//! each search, and a record on a refused shelf affects neither the results nor their scores.
+//! each search, and what a record on a refused shelf says affects neither the results nor their scores.
 
 mod catalog;
 mod dates;
+mod dot;
 pub mod embed;
 mod index;
 mod language;
 mod rank;
 mod terms;
+#[cfg(test)]
+#[path = "../../harness/src/testing.rs"]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod vectors;
 mod words;
 

@@ -38,12 +38,13 @@ const MAX_QUERY_WORDS: usize = 200;
 
 type Postings<'a> = dyn Fn(&str, &mut Vec<(Position, u32)>) -> Result<()> + 'a;
 
+/// `cosines` is asked once the words are scored, so that both can be worked out at the same time.
 pub(crate) fn rank(
     catalog: &Catalog,
     visible: &[bool],
     query: &Query,
     postings: &Postings,
-    cosines: Option<Vec<f32>>,
+    cosines: impl FnOnce() -> Option<Vec<f32>>,
 ) -> Result<Vec<Hit>> {
     let mut words = words_of(query.text);
     words.truncate(MAX_QUERY_WORDS);
@@ -54,7 +55,7 @@ pub(crate) fn rank(
     let mut matches: Vec<bool> = own.iter().map(|&score| score > 0.0).collect();
     scale_to_best(&mut own, 1.0);
     scale_to_best(&mut sittings, SITTING_WORDS);
-    if let Some(mut cosines) = cosines {
+    if let Some(mut cosines) = cosines() {
         standardise(&mut cosines);
         let mut best_of_sitting = vec![0.0f32; sittings.len()];
         // A record that awaits its vector keeps the full weight of its words.
@@ -62,7 +63,9 @@ pub(crate) fn rank(
             own[position] = WORDS_BESIDE_MEANING * own[position] + MEANING * cosines[position];
             matches[position] = true;
             let best = &mut best_of_sitting[card.sitting as usize];
-            *best = best.max(cosines[position]);
+            if cosines[position] > *best {
+                *best = cosines[position];
+            }
         }
         for (score, best) in sittings.iter_mut().zip(best_of_sitting) {
             *score += SITTING_MEANING * best;
@@ -72,25 +75,22 @@ pub(crate) fn rank(
     let time_word = if asks_when(&words) { STATES_TIME_ASKED_FOR } else { STATES_TIME };
 
     let neighbour = |position: Position| Some(position as usize).filter(|&at| visible.get(at) == Some(&true));
-    let mut hits = Vec::new();
-    for (position, card) in seen() {
-        let before = neighbour(card.before);
-        let after = neighbour(card.after);
-        let answers = before.is_some_and(|at| catalog.cards[at].is_question);
-        let around = [
-            (Some(position), 1.0),
-            (before, if answers { FROM_QUESTION } else { FROM_PREVIOUS }),
-            (after, FROM_NEARBY),
-            (before.and_then(|at| neighbour(catalog.cards[at].before)), FROM_NEARBY),
-            (after.and_then(|at| neighbour(catalog.cards[at].after)), FROM_NEARBY),
-        ];
-        let date_fit = date_fits[card.sitting as usize];
-        let by_named = named.authors[card.author as usize];
-        if date_fit < 0.5 && !by_named && !around.iter().any(|(at, _)| at.is_some_and(|at| matches[at])) {
+    let own_at = |at: Option<usize>| at.map_or(0.0, |at| own[at]);
+    let mut best = Best::of(query.limit);
+    for (position, card) in catalog.cards.iter().enumerate() {
+        if !visible[position] {
             continue;
         }
+        let (before, after) = (neighbour(card.before), neighbour(card.after));
+        let earlier = before.and_then(|at| neighbour(catalog.cards[at].before));
+        let later = after.and_then(|at| neighbour(catalog.cards[at].after));
+        let answers = before.is_some_and(|at| catalog.cards[at].is_question);
+        let date_fit = date_fits[card.sitting as usize];
+        let by_named = named.authors[card.author as usize];
         let when = |applies: bool, weight: f32| if applies { weight } else { 0.0 };
-        let score = around.iter().map(|(at, weight)| at.map_or(0.0, |at| weight * own[at])).sum::<f32>()
+        let score = own[position]
+            + if answers { FROM_QUESTION } else { FROM_PREVIOUS } * own_at(before)
+            + FROM_NEARBY * (own_at(after) + own_at(earlier) + own_at(later))
             + sittings[card.sitting as usize]
             + DATE * date_fit
             + LENGTH * card.log_length.min(LONGEST)
@@ -98,20 +98,45 @@ pub(crate) fn rank(
             + when(before.is_none(), OPENS_SITTING)
             + when(card.is_question, IS_QUESTION)
             + when(card.states_time, time_word);
-        hits.push(Hit { id: card.id, score });
+        let is_near_a_match =
+            || [Some(position), before, after, earlier, later].into_iter().flatten().any(|at| matches[at]);
+        if score >= best.floor && (date_fit >= 0.5 || by_named || is_near_a_match()) {
+            best.add(Hit { id: card.id, score });
+        }
     }
-    Ok(best(hits, query.limit))
+    Ok(best.in_order())
 }
 
-/// Newer records win ties.
-fn best(mut hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
-    let order = |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
-    if hits.len() > limit {
-        hits.select_nth_unstable_by(limit, order);
-        hits.truncate(limit);
+/// The best of the hits added so far. Newer records win ties.
+struct Best {
+    hits: Vec<Hit>,
+    limit: usize,
+    /// `limit` hits score at least this.
+    floor: f32,
+}
+
+impl Best {
+    fn of(limit: usize) -> Self {
+        Self { hits: Vec::new(), limit, floor: f32::NEG_INFINITY }
     }
-    hits.sort_unstable_by(order);
-    hits
+
+    fn add(&mut self, hit: Hit) {
+        self.hits.push(hit);
+        if self.hits.len() / 2 > self.limit {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        self.hits.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
+        self.hits.truncate(self.limit);
+        self.floor = self.hits.last().map_or(f32::INFINITY, |worst| worst.score);
+    }
+
+    fn in_order(mut self) -> Vec<Hit> {
+        self.trim();
+        self.hits
+    }
 }
 
 /// How much visible text there is, and whose.
@@ -212,9 +237,10 @@ fn date_fits(catalog: &Catalog, sizes: &Sizes, words: &[String], query: &Query) 
 }
 
 fn scale_to_best(scores: &mut [f32], weight: f32) {
-    let best = scores.iter().fold(f32::MIN_POSITIVE, |best, &score| best.max(score));
+    let best = scores.iter().fold(f32::MIN_POSITIVE, |best, &score| if score > best { score } else { best });
+    let factor = weight / best;
     for score in scores.iter_mut() {
-        *score = *score / best * weight;
+        *score *= factor;
     }
 }
 
@@ -225,8 +251,8 @@ fn standardise(scores: &mut [f32]) {
         (count, sum, squares) = (count + 1.0, sum + score, squares + score * score);
     }
     let mean = sum / count;
-    let deviation = (squares / count - mean * mean).sqrt().max(0.01) as f32;
+    let factor = (squares / count - mean * mean).sqrt().max(0.01).recip() as f32;
     for score in scores.iter_mut() {
-        *score = (*score - mean as f32) / deviation;
+        *score = (*score - mean as f32) * factor;
     }
 }

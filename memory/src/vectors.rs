@@ -2,6 +2,7 @@
 //!
 //! The file is a little-endian `u32` dimension, then slots in id order: `i64` id, `f32` scale, `i8` values.
 
+use crate::dot::dot;
 use anyhow::{Result, ensure};
 use memmap2::Mmap;
 use std::fs::{File, OpenOptions};
@@ -116,23 +117,4 @@ pub(crate) fn erase(path: &Path, ids: &[i64]) -> Result<()> {
         file.write_all_at(&vec![0; 4 + stored.dimension], stored.offset(slot) as u64 + 8)?;
     }
     Ok(file.sync_data()?)
-}
-
-#[allow(unsafe_code, reason = "the processor's features are known only at run time")]
-fn dot(a: &[u8], b: &[u8]) -> i32 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn wide(a: &[u8], b: &[u8]) -> i32 {
-            plain_dot(a, b)
-        }
-        // SAFETY: AVX2 was detected just above.
-        return unsafe { wide(a, b) };
-    }
-    plain_dot(a, b)
-}
-
-#[inline(always)]
-fn plain_dot(a: &[u8], b: &[u8]) -> i32 {
-    a.iter().zip(b).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed())).sum()
 }
