@@ -20,6 +20,8 @@ def sign_in(browser, link):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     page.goto(link)
+    # Autofocus comes with the first frame, which may be after the load.
+    expect(page.get_by_role("button", name="Sign in")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_label("Message", exact=True)).to_be_focused()
     return page
