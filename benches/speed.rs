@@ -9,21 +9,28 @@ use circlet_memory::{Entry, Files, Index, Query, Shelf, Source};
 use rig::*;
 use std::time::{Duration, Instant};
 
-const UNLIMITED: &str = "circle.others = { messages_per_minute = 1000000, tokens_per_day = 1000000000, circle_tokens_per_day = 100000000000 }";
+const UNLIMITED: &str = "[circle.others]
+messages_per_minute = 1_000_000
+tokens_per_day = 1_000_000_000
+circle_tokens_per_day = 100_000_000_000";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 6] = [
+    let all: [(&str, fn()); 7] = [
         ("reply", reply),
+        ("embedder", reply_with_embedder),
         ("search", search),
         ("store", full_store),
         ("rooms", rooms),
         ("tasks", tasks),
         ("pages", pages),
     ];
-    all.into_iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
-        .for_each(|(_, run)| run());
+    for (name, run) in all {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("== {name}");
+            run();
+        }
+    }
 }
 
 fn report(what: &str, mut times: Vec<Duration>) {
@@ -71,7 +78,21 @@ fn owner_times(club: &Club, text: &str, gap_millis: u64) -> Vec<Duration> {
 }
 
 fn reply() {
-    let mut club = Club::start("", UNLIMITED);
+    measure_replies(&mut Club::start("", UNLIMITED));
+}
+
+/// The first import downloads the model, if it is not in the cache.
+fn reply_with_embedder() {
+    let mut club = Club::prepare("memory.embedder = 'default'", UNLIMITED).with_hub();
+    club.run(&["memory", "import", &club.put("first.jsonl", json!({"text": "hello"}).to_string())]);
+    club = club.started();
+    measure_replies(&mut club);
+    pause(10_000);
+    report("message to reply at depth 2", owner_times(&club, "remember the boat", 800));
+    println!("memory with the model loaded: {}", memory(&club));
+}
+
+fn measure_replies(club: &mut Club) {
     let start = |_| {
         club.kill();
         pause(100);
@@ -87,13 +108,13 @@ fn reply() {
     };
     report("start to first poll", (0..9).map(start).collect());
     pause(5000);
-    println!("idle memory: {}", memory(&club));
-    answer_time(&club, [OWNER].into_iter(), "hello there");
+    println!("idle memory: {}", memory(club));
+    answer_time(club, [OWNER].into_iter(), "hello there");
     println!("the owner's first request: {} bytes", club.model.seen()[0].0.to_string().len());
-    let before = cpu(&club);
-    report("message to reply", owner_times(&club, "hello there", 800));
-    println!("CPU for a message: {:.1?}", (cpu(&club) - before) / 30);
-    println!("50 people at once: {:.1?}", answer_time(&club, 3000..3050, "hello there"));
+    let before = cpu(club);
+    report("message to reply", owner_times(club, "hello there", 800));
+    println!("CPU for a message: {:.1?}", (cpu(club) - before) / 30);
+    println!("50 people at once: {:.1?}", answer_time(club, 3000..3050, "hello there"));
 }
 
 /// Twelve words of a vocabulary of 20,000, the common ones far more often.
@@ -159,7 +180,9 @@ fn search() {
 fn fill(club: &mut Club, count: u32, sql: &str) {
     club.kill();
     let store = rusqlite::Connection::open(club.home("circlet.db")).unwrap();
-    store.execute(&format!("WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {count}) {sql} FROM counted"), []).unwrap();
+    let counted =
+        format!("WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {count})");
+    store.execute(&format!("{counted} {sql} FROM counted"), []).unwrap();
 }
 
 fn full_store() {
@@ -187,7 +210,9 @@ fn rooms() {
     let club = Club::start("digest.enabled = false", UNLIMITED);
     let began = Instant::now();
     for round in 1..=10 {
-        (1000..11_000).step_by(500).for_each(|first| _ = answer_time(&club, first..first + 500, "hello there"));
+        for first in (1000..11_000).step_by(500) {
+            answer_time(&club, first..first + 500, "hello there");
+        }
         println!(
             "{} messages in 10,000 rooms: {:.0?}, CPU {:.0?}, {}",
             round * 10_000,

@@ -13,7 +13,7 @@ mod terminal;
 #[path = "../harness/src/testing.rs"]
 mod testing;
 
-use circlet_harness::mask;
+use circlet_harness::{heap, mask};
 use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
@@ -23,6 +23,7 @@ use tracing_subscriber::prelude::*;
 const WORKER_THREADS: usize = 1;
 
 fn main() -> ExitCode {
+    heap::share_one_arena();
     let arguments = cli::parse();
     start_log();
     let failure = arguments.failure_code();

@@ -3,17 +3,6 @@
 use crate::rig::*;
 use std::time::{Duration, Instant};
 
-fn with_hub(config: &str) -> Club {
-    let mut club = Club::prepare(config, "");
-    let cache =
-        std::env::var("XDG_CACHE_HOME").unwrap_or_else(|_| format!("{}/.cache", std::env::var("HOME").unwrap()));
-    club.set_env("XDG_CACHE_HOME", &cache);
-    club.env.extend(std::env::vars().filter(|(name, _)| {
-        ["HF_", "SSL_", "ORT_"].iter().any(|start| name.starts_with(start)) || name.to_lowercase().ends_with("_proxy")
-    }));
-    club
-}
-
 fn is_refused_by_hub(said: &str) -> bool {
     let is_refused = said.contains("the model hub refuses");
     if is_refused {
@@ -25,7 +14,7 @@ fn is_refused_by_hub(said: &str) -> bool {
 #[test]
 #[ignore = "downloads 3.4 GB"]
 fn the_demo_model_answers_and_writes_a_file_for_the_owner_alone() {
-    let club = with_hub("");
+    let club = Club::prepare("", "").with_hub();
     let config = std::fs::read_to_string(club.home("config.toml")).unwrap();
     let mut config: toml::Table = config.parse().unwrap();
     config.remove("model");
@@ -56,7 +45,7 @@ fn the_demo_model_answers_and_writes_a_file_for_the_owner_alone() {
 #[test]
 #[ignore = "downloads 480 MB"]
 fn the_default_embedder_finds_by_meaning_across_languages() {
-    let club = with_hub("memory.embedder = 'default'");
+    let club = Club::prepare("memory.embedder = 'default'", "").with_hub();
     let texts = ["The puppy chewed my shoe", "Taxes are due in April", "The roof is leaking"];
     let lines: String = texts
         .iter()

@@ -17,6 +17,7 @@ pub mod cues;
 pub mod engagement;
 pub mod engine;
 pub mod guard;
+pub mod heap;
 pub mod home;
 pub mod hub;
 mod identity;

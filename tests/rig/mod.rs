@@ -93,6 +93,18 @@ impl Club {
         club
     }
 
+    /// Lets it reach the model hub, and this user's cache of models.
+    pub fn with_hub(mut self) -> Self {
+        let cache =
+            std::env::var("XDG_CACHE_HOME").unwrap_or_else(|_| format!("{}/.cache", std::env::var("HOME").unwrap()));
+        self.set_env("XDG_CACHE_HOME", &cache);
+        self.env.extend(std::env::vars().filter(|(name, _)| {
+            ["HF_", "SSL_", "ORT_"].iter().any(|start| name.starts_with(start))
+                || name.to_lowercase().ends_with("_proxy")
+        }));
+        self
+    }
+
     pub fn start(config: &str, policy: &str) -> Self {
         Self::prepare(config, policy).started()
     }

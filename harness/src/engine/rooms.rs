@@ -144,7 +144,8 @@ impl Engine {
             return self.decline(batch, &room, None, (Ending::Failed, String::new()));
         }
         let labels = Labels::new(person.circle, audience);
-        let mut scene = self.store.write(|db| Scene::new(self, db, db.enter(room)?, person, labels, None))?;
+        let room = if room.is_idle(self.clock.now()) { self.store.write(|db| db.enter(room))? } else { room };
+        let mut scene = self.store.read(|db| Scene::new(self, db, room, person, labels, None))?;
         let (id, frame) = turn::open(self, &mut scene, Opening { batch, heard, tick }).await?;
         let waiter = self.waiters.lock().remove(&batch[0].id);
         self.run(id, scene, frame, tick, waiter).await

@@ -2,7 +2,12 @@
 
 use super::Call;
 use crate::mask;
+use chrono::NaiveDateTime;
 use serde_json::Value;
+
+/// How a request states the time, before the name of the zone.
+pub const TIME_HEADING: &str = "%A %Y-%m-%d %H:%M";
+const LONGEST_TIME_HEADING: usize = 64;
 
 /// How an element opens and closes.
 type Marks = (&'static str, &'static str);
@@ -65,12 +70,24 @@ pub fn has_unopened_reasoning(text: &str) -> bool {
 pub fn visible(text: &str) -> String {
     let text = [REASONING, CALLS, OTHER_MARKUP].iter().fold(text.to_owned(), |text, kinds| extract(&text, kinds).0);
     let text = LONE_MARKS.iter().fold(text, |text, mark| text.replace(mark, ""));
-    mask::secrets(text.trim()).into_owned()
+    mask::secrets(without_echoed_time(text.trim())).into_owned()
 }
 
-/// As [`visible`], for text that is still growing: its last word could yet become a tag or a key.
+/// A request opens with a line that gives the time, and small models copy it into their answer.
+fn without_echoed_time(text: &str) -> &str {
+    let is_time = |line: &str| {
+        let inside = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        inside.is_some_and(|inside| NaiveDateTime::parse_and_remainder(inside, TIME_HEADING).is_ok())
+    };
+    text.split_once('\n').filter(|(first, _)| is_time(first)).map_or(text, |(_, rest)| rest.trim_start())
+}
+
+/// As [`visible`], for text that is still growing: its last word could yet become a tag or a key, and a short
+/// first line in brackets the echoed time.
 pub fn visible_so_far(text: &str) -> String {
-    visible(text.trim_end_matches(|letter: char| letter.is_ascii_graphic()))
+    let shown = visible(text.trim_end_matches(|letter: char| letter.is_ascii_graphic()));
+    let may_be_time = shown.starts_with('[') && !shown.contains('\n') && shown.len() <= LONGEST_TIME_HEADING;
+    if may_be_time { String::new() } else { shown }
 }
 
 /// Calls that the model wrote as text.
@@ -160,6 +177,16 @@ mod tests {
             assert_eq!(visible(text), "Here.");
         }
         for text in ["They use a <think> tag, and a </think> tag.", "```\n<think>\n```\nLike so."] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn an_echo_of_the_time_is_dropped_unless_it_is_the_answer() {
+        let echo = "[Friday 2026-12-25 17:10 Europe/Paris]\nHello there!";
+        assert_eq!(visible(echo), "Hello there!");
+        assert!((0..echo.len()).all(|end| "Hello there!".starts_with(&visible_so_far(&echo[..end]))));
+        for text in ["[Friday 2026-12-25 17:10 UTC]", "[Friday's rota]\nThe bar"] {
             assert_eq!(visible(text), text);
         }
     }

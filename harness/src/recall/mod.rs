@@ -19,7 +19,7 @@ use crate::engine::Next;
 use crate::store::{Record, RecordId, Store, TurnId};
 use crate::time::MINUTE;
 use crate::visibility::{Filing, Viewer};
-use crate::{Circle, Engine, Home};
+use crate::{Circle, Engine, Home, heap};
 use anyhow::Result;
 use chrono::Offset;
 use chrono_tz::Tz;
@@ -30,8 +30,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
-/// Records wait this long to be indexed and embedded together. Until then they are searched from the store.
-const UPKEEP_DELAY: Duration = Duration::from_secs(2);
+/// Records wait this long to be embedded, or indexed, together. Until then they are searched from the store.
+const EMBEDDING_DELAY: Duration = Duration::from_secs(2);
+const INDEXING_DELAY: Duration = Duration::from_secs(15);
 /// The index on disk is brought up to date once this many records are missing from it.
 const COMMIT_EVERY: i64 = 1000;
 const EMBEDDED_AT_ONCE: u32 = 32;
@@ -211,7 +212,7 @@ impl Engine {
         if !self.config.memory.enabled {
             return Ok(Next::Idle);
         }
-        tokio::time::sleep(UPKEEP_DELAY).await;
+        tokio::time::sleep(if self.recall.meaning.is_some() { EMBEDDING_DELAY } else { INDEXING_DELAY }).await;
         if self.store.last_id()? - self.recall.committed.load(Ordering::Relaxed) >= COMMIT_EVERY {
             self.blocking(|engine| engine.update_index(&mut |_| ())).await?;
         }
@@ -233,6 +234,7 @@ impl Engine {
         if let Some(mut index) = self.recall.index.try_lock() {
             index.take_if(|(_, used)| used.elapsed() >= idle);
         }
+        heap::trim();
         Ok(Next::After(idle.min(MINUTE)))
     }
 }

@@ -66,6 +66,8 @@ pub enum Wake {
 
 pub struct Store {
     connection: Mutex<Connection>,
+    /// The write-ahead log, which stays the same file while any connection is open.
+    log: std::fs::File,
     home: Home,
     clock: Clock,
     listener: OnceLock<UnboundedSender<Wake>>,
@@ -92,8 +94,9 @@ impl Drop for Db<'_> {
 impl Store {
     pub fn open(home: &Home, clock: Clock) -> Result<Self> {
         let path = home.store();
-        let connection = connect(home, MIGRATIONS).with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self { connection: Mutex::new(connection), home: home.clone(), clock, listener: OnceLock::new() })
+        let open = || anyhow::Ok((connect(home, MIGRATIONS)?, std::fs::File::open(path.with_extension("db-wal"))?));
+        let (connection, log) = open().with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Self { connection: Mutex::new(connection), log, home: home.clone(), clock, listener: OnceLock::new() })
     }
 
     /// From now on wakes arrive here, and no longer ring the doorbell.
@@ -136,8 +139,7 @@ impl Store {
 
     /// Blocks until every commit so far is on the disk. What has left the write-ahead log was synced on leaving it.
     pub fn sync(&self) -> Result<()> {
-        let log = std::fs::File::open(self.home.store().with_extension("db-wal"));
-        log.and_then(|log| log.sync_data()).context("cannot sync the store to the disk")
+        self.log.sync_data().context("cannot sync the store to the disk")
     }
 
     /// Empties the write-ahead log, which still holds text that was erased.
@@ -193,8 +195,9 @@ fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
     connection
         .execute_batch("PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         .map_err(explain)?;
+    // This read also opens the write-ahead log of a store that had none.
+    let found = version(&connection)?;
     if lock.is_some() {
-        let found = version(&connection)?;
         if (1..migrations.len()).contains(&found) {
             let backup = home.folder("backups")?.join(format!("format-{found}-{}.db", chrono::Utc::now().timestamp()));
             copy(&connection, &backup).context("cannot back the store up before migrating it")?;

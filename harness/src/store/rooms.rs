@@ -66,6 +66,10 @@ impl Room {
         Provenance { place: self.place, kind: self.address.kind(), privacy: self.audience }
     }
 
+    pub(crate) fn is_idle(&self, now: Moment) -> bool {
+        now.since(self.last_active) >= HOUR
+    }
+
     pub fn label(&self) -> String {
         self.title.as_ref().map_or_else(|| self.address.to_string(), |title| format!("{title} ({})", self.address))
     }
@@ -190,7 +194,7 @@ impl Db<'_> {
 
     /// The room, cleaned if it has been idle for an hour.
     pub(crate) fn enter(&self, room: Room) -> Result<Room> {
-        if self.now.since(room.last_active) < HOUR {
+        if !room.is_idle(self.now) {
             return Ok(room);
         }
         self.run(

@@ -142,10 +142,11 @@ impl Db<'_> {
 
     /// Newest first.
     pub fn turns(&self, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>> {
-        // Spelled out, so that the index by person can serve.
+        // Spelled out, so that the indexes by person and by circle can serve.
         let whose = if filter.identity.is_some() { "identity = ?1" } else { "?1 IS NULL" };
+        let circle = if filter.circle.is_some() { "circle = ?3" } else { "?3 IS NULL" };
         let sql = format!(
-            "{SELECT} WHERE {whose} AND (?2 IS NULL OR t.room = ?2) AND (?3 IS NULL OR circle = ?3) AND t.id < ?4
+            "{SELECT} WHERE {whose} AND (?2 IS NULL OR t.room = ?2) AND {circle} AND t.id < ?4
              ORDER BY t.id DESC LIMIT ?5"
         );
         self.all(&sql, (&filter.identity, filter.room, filter.circle, filter.before.unwrap_or(TurnId(i64::MAX)), limit))

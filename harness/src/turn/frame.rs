@@ -2,7 +2,7 @@
 //! format. It names records by id, so that what is forgotten meanwhile does not come back.
 
 use crate::model::Message;
-use crate::store::{ApprovalId, RecordId, TaskId, TurnId};
+use crate::store::{ApprovalId, Record, RecordId, TaskId, TurnId};
 use crate::{Circle, Identity};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -12,6 +12,9 @@ use std::path::PathBuf;
 pub struct Frame {
     pub purpose: Purpose,
     pub history: Vec<RecordId>,
+    /// Those records, from when they were chosen until the prompt is first made.
+    #[serde(skip)]
+    pub history_at_hand: Option<Vec<Record>>,
     /// A program's own conversation, in place of history.
     pub supplied: Vec<Message>,
     /// Stands for what compaction removed, where no record does.

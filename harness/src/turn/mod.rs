@@ -93,7 +93,7 @@ impl Run {
         engine: &Arc<Engine>,
         id: TurnId,
         mut scene: Scene,
-        frame: Frame,
+        mut frame: Frame,
         watcher: Watcher,
     ) -> Result<Self> {
         let chosen = scene.session.as_ref().and_then(|session| session.model.as_deref());
@@ -105,7 +105,7 @@ impl Run {
             scene.readers = Some(frame.members.clone());
         }
         let (system, conversation) = engine.store.read(|db| {
-            Ok((prompt::system(engine, db, &scene)?, prompt::conversation(db, &scene, &frame, db.steps(id)?)?))
+            Ok((prompt::system(engine, db, &scene)?, prompt::conversation(db, &scene, &mut frame, db.steps(id)?)?))
         })?;
         let plugins = engine.active_plugins()?;
         let engine = engine.clone();

@@ -3,6 +3,7 @@
 
 use super::compaction::{Block, Conversation};
 use super::{Frame, Purpose, Scene};
+use crate::model::hygiene::TIME_HEADING;
 use crate::model::{Message, Picture};
 use crate::store::{Db, Record, Role};
 use crate::tools::describe_record;
@@ -92,11 +93,12 @@ fn block(record: Record, scene: &Scene) -> Block {
     Block { record: Some(record.id), covers: record.covers.unwrap_or(record.id), messages }
 }
 
-pub(super) fn conversation(db: &Db, scene: &Scene, frame: &Frame, steps: Vec<Message>) -> Result<Conversation> {
+pub(super) fn conversation(db: &Db, scene: &Scene, frame: &mut Frame, steps: Vec<Message>) -> Result<Conversation> {
+    let history = frame.history_at_hand.take().map_or_else(|| db.records(&frame.history), Ok)?;
     let loose = frame.summary.iter().map(|summary| summary_note(summary)).chain(frame.supplied.iter().cloned());
     let loose = loose.map(|message| Block { messages: vec![message], ..Block::default() });
-    let earlier = loose.chain(db.records(&frame.history)?.into_iter().map(|record| block(record, scene))).collect();
-    let mut lines = vec![format!("[{} {}]", db.now.in_zone(scene.zone).format("%A %Y-%m-%d %H:%M"), scene.zone)];
+    let earlier = loose.chain(history.into_iter().map(|record| block(record, scene))).collect();
+    let mut lines = vec![format!("[{} {}]", db.now.in_zone(scene.zone).format(TIME_HEADING), scene.zone)];
     for (heading, ids) in [("[Saved notes]", &frame.notes), ("[Recalled from memory]", &frame.recalled)] {
         let records = db.records(ids)?;
         if !records.is_empty() {
@@ -109,7 +111,10 @@ pub(super) fn conversation(db: &Db, scene: &Scene, frame: &Frame, steps: Vec<Mes
     lines.extend(frame.remarks.iter().map(|remark| format!("[{remark}]")));
     lines.extend(db.records(&frame.requests)?.iter().map(|record| spoken(record, scene)));
     if let Purpose::Task { prompt, .. } = &frame.purpose {
-        lines.push(format!("[A scheduled task is due. Your answer goes to this chat; with nothing to report, answer {NOTHING}.]\n{prompt}"));
+        let heading = format!(
+            "A scheduled task is due. Your answer goes to this chat; with nothing to report, answer {NOTHING}."
+        );
+        lines.push(format!("[{heading}]\n{prompt}"));
     }
     let read = |path| {
         let mut bytes = Vec::new();

@@ -70,13 +70,13 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
     let (mut choice, mut recalled) = (Choice::default(), 0);
     if !matches!(frame.purpose, Purpose::Call) {
         let has_own_history = matches!(batch[0].input, Input::Conversation { .. });
-        let shown = engine.store.read(|db| {
+        engine.store.read(|db| {
             choice = choose_depth(engine, db, scene, tick, &heard, &asked)?;
             surround(engine, db, scene, &mut frame, choice.depth, has_own_history)
         })?;
         let could_recall = scene.policy.row(scene.labels.circle()).max_depth >= Depth::RECALL;
         frame.teaches_depth = !heard.is_empty() && choice.depth < Depth::RECALL && could_recall;
-        recalled = recall(engine, scene, &mut frame, choice.depth, &asked, shown).await;
+        recalled = recall(engine, scene, &mut frame, choice.depth, &asked).await;
     }
     engine.store.write(|db| {
         let (room, identity) = (&scene.room, &scene.person.identity);
@@ -126,7 +126,7 @@ fn choose_depth(engine: &Engine, db: &Db, scene: &Scene, tick: Tick, heard: &[He
     Ok(Choice { depth: wanted.min(scene.policy.row(scene.labels.circle()).max_depth), by_cues, guess })
 }
 
-/// Adds the room's history and notes. Returns the records that the prompt now holds.
+/// Adds the room's history and notes.
 pub(super) fn surround(
     engine: &Engine,
     db: &Db,
@@ -134,7 +134,7 @@ pub(super) fn surround(
     frame: &mut Frame,
     depth: Depth,
     has_own_history: bool,
-) -> Result<Vec<Record>> {
+) -> Result<()> {
     let limit = scene.policy.depth(depth).history;
     let mut history = if has_own_history { Vec::new() } else { db.history(&scene.room, &scene.viewer, limit)? };
     history.retain(|record| depth > Depth::BARE || record.role != Role::Summary);
@@ -162,27 +162,21 @@ pub(super) fn surround(
     for note in notes.iter() {
         scene.labels.absorb(note.influence, &format!("saved note {} (/clean sets it aside)", note.id));
     }
-    (frame.history, frame.notes) =
-        (history.iter().map(|record| record.id).collect(), notes.iter().map(|note| note.id).collect());
-    Ok([history, notes].concat())
+    frame.notes = notes.iter().map(|note| note.id).collect();
+    frame.history = history.iter().map(|record| record.id).collect();
+    frame.history_at_hand = Some(history);
+    Ok(())
 }
 
 /// Returns how many records were recalled. A turn can do without them, so a failed search is only logged.
-async fn recall(
-    engine: &Arc<Engine>,
-    scene: &mut Scene,
-    frame: &mut Frame,
-    depth: Depth,
-    asked: &str,
-    shown: Vec<Record>,
-) -> usize {
+async fn recall(engine: &Arc<Engine>, scene: &mut Scene, frame: &mut Frame, depth: Depth, asked: &str) -> usize {
     let limit = scene.policy.depth(depth).recall as usize;
     if limit == 0 || !engine.config.memory.enabled {
         return 0;
     }
     let is_task = frame.purpose.task().is_some();
     let least = if is_task { scene.labels.influence().more_trusted(Circle::Insiders) } else { Circle::Insiders };
-    let without = shown.iter().map(|record| record.id).collect();
+    let without = [&frame.history[..], &frame.notes].concat();
     let search = Search {
         least_influence: least,
         with_digests: depth == Depth::DEEP,

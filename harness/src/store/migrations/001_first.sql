@@ -81,6 +81,7 @@ CREATE TABLE turns (
     needed_recall INTEGER -- the learner's label; NULL where the turn says nothing about it
 );
 CREATE INDEX turns_by_person ON turns (identity);
+CREATE INDEX turns_by_circle ON turns (circle);
 CREATE INDEX turns_open ON turns (room) WHERE finished IS NULL;
 
 CREATE TABLE steps (id INTEGER PRIMARY KEY, turn INTEGER NOT NULL, message TEXT NOT NULL);
