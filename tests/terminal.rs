@@ -195,7 +195,9 @@ fn cargo_and_git_work_in_the_sandbox() {
     }
     let project = club.root.path().join("project");
     std::fs::create_dir(&project).unwrap();
-    let key = club.model.plan(&[bash("cargo init -q --name a && cargo run -q --offline && git add . && git -c user.name=a -c user.email=a@a.test commit -qm first && git log --format=%s"), bash("touch ~/outside")]);
+    let build_and_commit = "cargo init -q --name a && cargo run -q --offline && git add . \
+        && git -c user.name=a -c user.email=a@a.test commit -qm first && git log --format=%s";
+    let key = club.model.plan(&[bash(build_and_commit), bash("touch ~/outside")]);
     assert!(club.command(&["--yolo", "-p", &key]).current_dir(project).output().unwrap().status.success());
     let results = club.model.results(&key);
     assert!(results[0].ends_with("Hello, world!\nfirst\n") && results[1].contains("terminal.write"), "{results:?}");
@@ -226,7 +228,8 @@ fn the_claude_hook_installs_once_comes_out_again_and_blocks_on_any_failure() {
     let hook = |command: &str| {
         let output = club
             .pipe(&["engage", "hook"], &json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string());
-        (output.status.code().unwrap(), serde_json::from_slice::<Value>(&output.stdout).unwrap_or_default()["hookSpecificOutput"]["permissionDecision"].take())
+        let printed: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        (output.status.code().unwrap(), printed["hookSpecificOutput"]["permissionDecision"].clone())
     };
     assert_eq!(
         ["ping a.test", "ping b.test", "ping $x"].map(hook),

@@ -16,10 +16,9 @@ pub fn hook(home: Home) -> Result<()> {
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(judge(home)));
     if let Some((decision, reason)) = receiver.recv_timeout(DEADLINE).context("the scope could not be checked")?? {
-        say!(
-            "{}",
-            json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
-        );
+        let verdict =
+            json!({"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason});
+        say!("{}", json!({"hookSpecificOutput": verdict}));
     }
     Ok(())
 }

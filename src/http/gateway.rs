@@ -132,6 +132,9 @@ fn answer(Outcome { turn, ending, text }: Outcome) -> Result<String, Problem> {
         Ending::Parked(_) => Ok(format!("{text} Follow up at /v1/requests/{}.", turn.unwrap_or_default())),
         Ending::OverBudget(wait) => Err(Problem::later(text, wait)),
         Ending::Failed => Err(Problem::new(StatusCode::BAD_GATEWAY, text)),
+        Ending::Overflowed => {
+            Err(Problem { code: Some("context_length_exceeded"), ..Problem::new(StatusCode::BAD_REQUEST, text) })
+        }
         Ending::Stopped => Err(Problem::new(StatusCode::FORBIDDEN, text)),
     }
 }
@@ -224,7 +227,7 @@ impl Reply {
                     .chain([self.named("response.final", json!({"text": text, "usage": self.usage()}))])
                     .collect(),
                 Err(problem) if self.wants_events => {
-                    vec![self.named("response.final", json!({"error": {"message": problem.message}}))]
+                    vec![self.named("response.final", problem.body())]
                 }
                 Ok(text) => {
                     let usage = self.wants_usage.then(|| {
@@ -238,7 +241,7 @@ impl Reply {
                         .collect()
                 }
                 Err(problem) => {
-                    vec![Event::default().data(json!({"error": {"message": problem.message}}).to_string()), done()]
+                    vec![Event::default().data(problem.body().to_string()), done()]
                 }
             },
             Progress::Tool { .. } | Progress::Refused { .. } | Progress::Compacted { .. } | Progress::Note(_) => {

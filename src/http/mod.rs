@@ -56,16 +56,23 @@ pub fn router(engine: &Arc<Engine>, telegram: Option<Arc<Telegram>>) -> Router {
 pub struct Problem {
     pub status: StatusCode,
     pub message: String,
+    /// OpenAI's name for it, where clients act on one.
+    code: Option<&'static str>,
     retry_after: Option<Duration>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), retry_after: None }
+        Self { status, message: message.into(), code: None, retry_after: None }
     }
 
     fn later(message: String, wait: Duration) -> Self {
-        Self { status: StatusCode::TOO_MANY_REQUESTS, message, retry_after: Some(wait) }
+        Self { retry_after: Some(wait), ..Self::new(StatusCode::TOO_MANY_REQUESTS, message) }
+    }
+
+    fn body(&self) -> serde_json::Value {
+        let kind = if self.status.is_server_error() { "server_error" } else { "invalid_request_error" };
+        json!({"error": {"message": self.message, "type": kind, "code": self.code}})
     }
 
     fn unauthorised() -> Self {
@@ -95,9 +102,11 @@ impl From<Unadmitted> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let kind = if self.status.is_server_error() { "server_error" } else { "invalid_request_error" };
-        let mut response =
-            (self.status, Json(json!({"error": {"message": self.message, "type": kind}}))).into_response();
+        let mut response = (self.status, Json(self.body())).into_response();
+        // OpenAI's clients would send the request again, and with it whatever the failed turn has already done.
+        if self.status == StatusCode::BAD_GATEWAY {
+            response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
+        }
         response.headers_mut().extend(self.retry_after.map(|wait| (header::RETRY_AFTER, (wait.as_secs() + 1).into())));
         if self.status == StatusCode::UNAUTHORIZED {
             response

@@ -135,7 +135,7 @@ impl Telegram {
         Ok(())
     }
 
-    /// Sends a part, or edits `message_id` if there is one, and mends what Telegram objects to. Returns the message's id.
+    /// Sends a part, or edits `message_id` if there is one, and mends what Telegram objects to. Returns its id.
     pub(super) async fn write(&self, mut params: Value, part: &Part) -> Result<i64, Failure> {
         params["link_preview_options"] = json!({"is_disabled": true});
         let mut is_html = part.html != part.plain;

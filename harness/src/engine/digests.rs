@@ -1,4 +1,4 @@
-//! The hourly and daily digests. They are written without tools, belong to the owner, and keep their sources' influence.
+//! The hourly and daily digests. Written without tools, they belong to the owner and keep their sources' influence.
 
 use super::{Billing, Engine, Next};
 use crate::model::{Message, Request};

@@ -191,8 +191,9 @@ impl Engine {
             }
             std::future::pending().await
         };
+        let run = async { Run::new(self, id, scene, frame, watcher).await?.drive(tick, &work.stop).await };
         tokio::select! {
-            outcome = async { Run::new(self, id, scene, frame, watcher).await?.drive(tick, &work.stop).await } => outcome.map(drop),
+            outcome = run => outcome.map(drop),
             never = hang_up => never,
         }
     }

@@ -1,4 +1,4 @@
-//! Passages of workspace documents, for `kb_search`. Each version of a file has a shelf of its own in an index in memory.
+//! Passages of workspace documents, for `kb_search`. Each version of a file has its own shelf in an index in memory.
 
 use anyhow::Result;
 use circlet_memory::{Entry, Index, Query, Shelf};

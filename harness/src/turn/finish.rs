@@ -23,7 +23,7 @@ impl Run {
         let state = match end.ending {
             Ending::Answered | Ending::CallFailed => TurnState::Done,
             Ending::Stopped => TurnState::Cancelled,
-            Ending::Failed | Ending::OverBudget(_) | Ending::Parked(_) => TurnState::Failed,
+            Ending::Failed | Ending::Overflowed | Ending::OverBudget(_) | Ending::Parked(_) => TurnState::Failed,
         };
         db.finish_turn(self.id, state, (frame.teaches_depth && is_answered).then_some(fell_short))?;
         db.touch(scene.room.id, scene.labels.influence())?;
@@ -72,7 +72,7 @@ impl Run {
         let mut post =
             Post { ends: Some(self.id), reply_to: self.frame.reply_to, ..Parcel::Plain(text.clone()).into() };
         // A failure may quote the provider or a plugin.
-        if end.ending == Ending::Failed {
+        if matches!(end.ending, Ending::Failed | Ending::Overflowed) {
             post.made_for = scene.post(post.parcel.clone()).made_for;
         }
         let exchange = self.exchange(end.opaque.clone());

@@ -136,7 +136,7 @@ impl Run {
         run.conversation.request = None;
         Ok(match run.compact(run.model.context_length().await, 0, focus).await? {
             Ok((before, after)) => Phrase::Compacted.with(language, &[&before, &after]),
-            Err(fault) => run.explain(&fault),
+            Err(fault) => run.explain(&fault).text,
         })
     }
 
@@ -196,7 +196,7 @@ impl Run {
             }
             let Answer { mut text, calls, opaque, is_cut, .. } = match self.think().await? {
                 Ok(answer) => answer,
-                Err(fault) => return Ok(End::new(Ending::Failed, self.explain(&fault))),
+                Err(fault) => return Ok(self.explain(&fault)),
             };
             self.frame.model_calls += 1;
             let is_silent_task = text.is_empty() && self.frame.purpose.task().is_some();
@@ -255,7 +255,7 @@ impl Run {
     }
 
     /// The service's own words may hold account details, so only an owner's room gets them.
-    fn explain(&self, fault: &Fault) -> String {
+    fn explain(&self, fault: &Fault) -> End {
         tracing::warn!("the model failed: {fault}");
         let phrase = match fault.kind {
             FaultKind::Overflow(_) => Phrase::Overflow,
@@ -267,7 +267,8 @@ impl Run {
             simulation.note_outage(fault);
         }
         let detail = if self.scene.labels.circle() == Circle::Owner { format!("\n{fault}") } else { String::new() };
-        phrase.text(self.scene.person.language()) + &detail
+        let ending = if phrase == Phrase::Overflow { Ending::Overflowed } else { Ending::Failed };
+        End::new(ending, phrase.text(self.scene.person.language()) + &detail)
     }
 
     /// Runs the plugins' hooks of one kind, and returns the reason if one vetoes.

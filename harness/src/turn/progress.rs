@@ -42,6 +42,8 @@ pub enum Ending {
     CallFailed,
     Parked(ApprovalId),
     Failed,
+    /// The conversation is too long for the model, even compacted.
+    Overflowed,
     Stopped,
     /// With the time until the budget resets.
     OverBudget(Duration),
