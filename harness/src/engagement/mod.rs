@@ -217,6 +217,8 @@ mod tests {
             ("curl -x proxy.other.test:3128 app.acme.test", Out),
             ("ssh -J jump db1", Out),
             ("ssh db1 'curl other.test'", Out),
+            ("ssh db1 ssh db1 ssh db1 ssh db1 ls", In),
+            ("ssh db1 ssh db1 ssh db1 ssh db1 ssh db1 ls", Unknown),
             ("git clone git@other.test:a/b.git", Out),
             ("dig @198.51.100.1 app.acme.test", Out),
             ("psql -h other", Out),
@@ -228,6 +230,7 @@ mod tests {
             ("nmap -iL hosts.txt", Unknown),
             ("curl \"https://app.acme.test/$path\"", In),
             ("$tool app.acme.test", Unknown),
+            ("ssh db1 \"cat <<'' \"", Unknown),
         ] {
             assert_eq!(engagement().check(command, Moment(0)).decision, expected, "{command}");
         }

@@ -4,6 +4,7 @@ use super::Entry;
 use super::clients::{Client, KNOWN, Operands};
 use crate::shell::{self, Script, Simple, UNKNOWN};
 use std::net::Ipv4Addr;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -11,14 +12,21 @@ pub(super) struct Found {
     pub has_unknown: bool,
 }
 
+/// How far commands for other machines are still read. Each is parsed anew, and a line can hold thousands.
+#[derive(Clone, Copy)]
+struct Reach {
+    hops: usize,
+    until: Instant,
+}
+
 pub(super) fn of(script: &Script) -> Found {
     let mut found = Found::default();
-    found.script(script, 0);
+    found.script(script, Reach { hops: 4, until: Instant::now() + Duration::from_secs(2) });
     found
 }
 
 impl Found {
-    fn script(&mut self, script: &Script, depth: usize) {
+    fn script(&mut self, script: &Script, reach: Reach) {
         for command in &script.commands {
             let devices = command
                 .reads
@@ -45,16 +53,16 @@ impl Found {
                 }
                 program => {
                     self.has_unknown |= program.contains(UNKNOWN);
-                    self.arguments(command, depth);
+                    self.arguments(command, reach);
                 }
             }
         }
     }
 
-    fn arguments(&mut self, command: &Simple, depth: usize) {
+    fn arguments(&mut self, command: &Simple, reach: Reach) {
         let client = KNOWN.client(command.program());
         let mut own = Self::default();
-        let doubtful = own.read(command, client, depth);
+        let doubtful = own.read(command, client, reach);
         if own.targets.is_empty() && !own.has_unknown {
             // With no other host in sight, what followed an unknown option was no value of it.
             for word in doubtful {
@@ -68,7 +76,7 @@ impl Found {
     }
 
     /// Returns the words that are either an unknown option's value or a host.
-    fn read<'a>(&mut self, command: &'a Simple, client: &Client, depth: usize) -> Vec<&'a str> {
+    fn read<'a>(&mut self, command: &'a Simple, client: &Client, reach: Reach) -> Vec<&'a str> {
         let mut words = command.arguments().iter().map(String::as_str);
         let (mut operands, mut doubtful) = (Vec::new(), Vec::new());
         let mut follows_unknown_option = false;
@@ -85,7 +93,7 @@ impl Found {
                 self.evident(word);
                 doubtful.push(word);
             } else if client.operands == Operands::FirstThenCommand && !operands.is_empty() {
-                self.remote_command([word].into_iter().chain(words), depth);
+                self.remote_command([word].into_iter().chain(words), reach);
                 break;
             } else {
                 self.operand(word, command.program(), client, &operands);
@@ -170,9 +178,10 @@ impl Found {
         }
     }
 
-    fn remote_command<'a>(&mut self, words: impl Iterator<Item = &'a str>, depth: usize) {
-        match shell::parse(&words.collect::<Vec<_>>().join(" ").replace(UNKNOWN, "${unknown}")) {
-            Ok(script) if depth < 4 => self.script(&script, depth + 1),
+    fn remote_command<'a>(&mut self, words: impl Iterator<Item = &'a str>, reach: Reach) {
+        let command = words.collect::<Vec<_>>().join(" ").replace(UNKNOWN, "${unknown}");
+        match (reach.hops > 0 && Instant::now() < reach.until).then(|| shell::parse(&command)) {
+            Some(Ok(script)) => self.script(&script, Reach { hops: reach.hops - 1, ..reach }),
             _ => self.has_unknown = true,
         }
     }

@@ -1,9 +1,11 @@
 //! Reads a command line into the simple commands that it would run. Parsing is a courtesy; the sandbox is the boundary.
 
+mod trial;
 mod walk;
 mod wrappers;
 
-use std::time::Duration;
+use parking_lot::Mutex;
+use trial::Trial;
 
 pub const MAX_BYTES: usize = 64 * 1024;
 /// Of brackets, substitutions, blocks and shells within shells.
@@ -64,16 +66,42 @@ pub fn parse(command: &str) -> Result<Script, Unparsed> {
     if depth > MAX_DEPTH {
         return Err(Unparsed::TooDeep);
     }
-    if openers <= 8 {
-        return std::panic::catch_unwind(|| walk::script(command)).unwrap_or(Err(Unparsed::TooDeep));
+    if is_harmless(command, openers) {
+        return read(command);
     }
-    // Quoted closers can hide nesting from the count, and the parser recurses and backtracks. So a command that could
-    // be deep gets a stack that no 64 KiB can overflow, and a deadline.
-    let command = command.to_owned();
-    let (sender, receiver) = std::sync::mpsc::channel();
-    let parser = std::thread::Builder::new().stack_size(openers * (128 << 10) + (1 << 20));
-    parser.spawn(move || sender.send(walk::script(&command))).map_err(|_| Unparsed::TooDeep)?;
-    receiver.recv_timeout(Duration::from_secs(2)).unwrap_or(Err(Unparsed::TooDeep))
+    // Quoted closers can hide nesting from the count, and the parser recurses: no 64 KiB can overflow this stack.
+    let reader = std::thread::Builder::new().stack_size(openers * (128 << 10) + (1 << 20));
+    std::thread::scope(|scope| reader.spawn_scoped(scope, || read_after_trial(command)).ok()?.join().ok())
+        .unwrap_or(Err(Unparsed::TooDeep))
+}
+
+/// Held while the parser runs, because its cache has a lock that a [`Trial`] must not inherit taken.
+static PARSER: Mutex<()> = Mutex::new(());
+
+fn read(command: &str) -> Result<Script, Unparsed> {
+    let _alone = PARSER.lock();
+    std::panic::catch_unwind(|| walk::script(command)).unwrap_or(Err(Unparsed::TooDeep))
+}
+
+fn read_after_trial(command: &str) -> Result<Script, Unparsed> {
+    let trial = {
+        let _alone = PARSER.lock();
+        Trial::start(|| drop(walk::script(command)))
+    };
+    if trial.is_ok_and(Trial::passes) { read(command) } else { Err(Unparsed::TooDeep) }
+}
+
+/// Whether the command is free of what can make the parser run away: it backtracks exponentially in nested brackets
+/// and expansions, allocates for ever on some unfinished here-documents, and panics on a huge number by `>` or `~`.
+fn is_harmless(command: &str, openers: usize) -> bool {
+    // An inner shell, as in `eval`, gets the text with its quoting removed.
+    let bare = command.replace(['\'', '"', '\\', '\n'], "");
+    let expansions = ["${", "$[", "$(("].iter().map(|opener| bare.matches(opener).count()).sum::<usize>();
+    let bare = bare.replace('$', "");
+    let has_huge_number =
+        bare.contains(['<', '>', '~']) && bare.as_bytes().windows(10).any(|run| run.iter().all(u8::is_ascii_digit));
+    let is_shallow = openers <= 8 && expansions <= 2 && (command.len() <= 1024 || openers == 0);
+    is_shallow && !bare.contains("<<") && !has_huge_number
 }
 
 /// The greatest depth that the text seems to reach, and how many levels it opens in all.
@@ -142,6 +170,20 @@ mod tests {
         assert_eq!(parse(&nested("$(a ')' ", ")", 2000)).unwrap_err(), Unparsed::TooDeep);
         assert_eq!(parse(&nested("eval ", "", 100)).unwrap_err(), Unparsed::TooDeep);
         assert_eq!(parse(&"a".repeat(MAX_BYTES + 1)).unwrap_err(), Unparsed::TooLong);
+    }
+
+    #[test]
+    fn a_command_on_which_the_parser_would_run_away_is_refused() {
+        for (runaway, twin) in [
+            ("cat <<'' ", "cat <<''\ntext\n\n"),
+            ("eval cat \\<\\<\\'\\'\\ ", "eval cat \\<\\<\\<a"),
+            ("echo ${a[${a[${a[${a[${a[${a[${a[ x}}}}}}}", "echo ${a[${b[${c}]}]}"),
+            ("echo 99999999999>a", "echo 99999999999 >a"),
+            ("echo ~999999999999999999999/$a", "echo ~/999999999999999999999/$a"),
+        ] {
+            assert_eq!(parse(runaway).unwrap_err(), Unparsed::TooDeep, "{runaway}");
+            assert!(!parse(twin).unwrap().commands.is_empty(), "{twin}");
+        }
     }
 
     #[test]
