@@ -83,7 +83,7 @@ fn answer_the_browser(seen: &Seen) -> Option<Reply> {
     };
     Some(match text {
         _ if text.contains("weekend?") => read("docs/rota.md"),
-        _ if text.contains("Saturday") => Reply::Text(ROTA.into()),
+        _ if text.contains("Saturday: the launch") => Reply::Text(ROTA.into()),
         _ if text.contains("Publish") => bash("cp docs/rota.md sites/rota.md"),
         _ if text.contains("Attached: ") => read(text.split("Attached: ").nth(1)?.split(']').next()?),
         _ if text.contains("endless") => Reply::Halting("Once upon a time ".into(), String::new(), Arc::new(hang)),
