@@ -1,0 +1,18 @@
+//! Circlet's values and rules: ids, labels, the policy, who sees what, the guard's decision and the stored types.
+//!
+//! Nothing here does I/O or reads the clock. The time, and all that was looked up, are handed in.
+
+#[macro_use]
+mod macros;
+
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+
+pub mod chain_head;
+pub mod chat_id;
+pub mod circle;
+pub mod decider;
+pub mod identity;
+pub mod ids;
+pub mod rule;
+pub mod text;
