@@ -15,4 +15,6 @@ pub mod decider;
 pub mod identity;
 pub mod ids;
 pub mod rule;
+pub mod schedule;
 pub mod text;
+pub mod time;

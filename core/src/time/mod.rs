@@ -1,0 +1,8 @@
+//! Moments and spans, and the ways people write them.
+
+mod moment;
+mod span;
+mod spelling;
+
+pub use moment::{DAY, HOUR, MINUTE, Moment, parse_zone};
+pub use span::Span;
