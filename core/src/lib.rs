@@ -9,12 +9,18 @@ mod macros;
 pub mod testing;
 
 pub mod chain_head;
+pub mod chat_command;
 pub mod chat_id;
 pub mod circle;
 pub mod decider;
 pub mod identity;
 pub mod ids;
+pub mod links;
+pub mod mask;
+pub mod message;
 pub mod rule;
 pub mod schedule;
 pub mod text;
 pub mod time;
+pub mod toml_file;
+pub mod web_address;

@@ -1,0 +1,95 @@
+//! The commands that people type in a chat, which code answers.
+
+use crate::ids::RecordId;
+use serde::{Deserialize, Serialize};
+
+words! {
+    pub enum CommandName {
+        Start = "start",
+        Help = "help",
+        WhoAmI = "whoami",
+        New = "new",
+        Clean = "clean",
+        Compact = "compact",
+        Stop = "stop",
+        Why = "why",
+        Tasks = "tasks",
+        Jobs = "jobs",
+        Timezone = "timezone",
+        Cost = "cost",
+        Forget = "forget",
+        Portal = "portal",
+        Trust = "trust",
+        Invite = "invite",
+        Publish = "publish",
+        Status = "status",
+        Vouch = "vouch",
+        Undo = "undo",
+        Share = "share",
+        Grants = "grants",
+        Approvals = "approvals",
+        Link = "link",
+        Export = "export",
+        Erase = "erase",
+        Press = "press",
+    }
+}
+
+impl CommandName {
+    /// These change the conversation, so they keep their place among its messages.
+    pub fn waits_its_turn(self) -> bool {
+        matches!(self, Self::New | Self::Clean | Self::Compact)
+    }
+
+    /// Its answer is one person's business, or a secret.
+    pub fn is_private(self) -> bool {
+        matches!(
+            self,
+            Self::Cost
+                | Self::Portal
+                | Self::Trust
+                | Self::Invite
+                | Self::Status
+                | Self::Vouch
+                | Self::Grants
+                | Self::Approvals
+                | Self::Link
+                | Self::Export
+                | Self::Erase
+        )
+    }
+
+    pub fn depends_on_audience(self) -> bool {
+        matches!(
+            self,
+            Self::WhoAmI | Self::Why | Self::Tasks | Self::Jobs | Self::Compact | Self::Publish | Self::Forget
+        )
+    }
+
+    /// Whether help and menus show it. The others are typed from a link or a card.
+    pub fn is_listed(self) -> bool {
+        !matches!(self, Self::Start | Self::Press | Self::Share | Self::Erase)
+    }
+
+    pub fn is_for_owners(self) -> bool {
+        matches!(self, Self::Trust | Self::Invite | Self::Publish | Self::Status | Self::Vouch)
+    }
+}
+
+/// A person's own, unforwarded command, which code answers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChatCommand {
+    pub name: CommandName,
+    pub argument: String,
+    /// The record of the message that it replies to.
+    pub about: Option<RecordId>,
+}
+
+impl ChatCommand {
+    /// Reads `/name argument`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim().strip_prefix('/')?;
+        let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        Some(Self { name: name.parse().ok()?, argument: argument.trim().into(), about: None })
+    }
+}
