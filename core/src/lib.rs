@@ -18,6 +18,7 @@ pub mod ids;
 pub mod links;
 pub mod mask;
 pub mod message;
+pub mod phrases;
 pub mod rule;
 pub mod schedule;
 pub mod text;
