@@ -8,20 +8,27 @@ mod macros;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
+pub mod authorship;
 pub mod chain_head;
 pub mod chat_command;
 pub mod chat_id;
 pub mod circle;
 pub mod decider;
+pub mod extension;
 pub mod identity;
 pub mod ids;
+pub mod labelled;
+pub mod labels;
 pub mod links;
 pub mod mask;
 pub mod message;
+pub mod pass;
+pub mod person;
 pub mod phrases;
 pub mod rule;
 pub mod schedule;
 pub mod text;
 pub mod time;
 pub mod toml_file;
+pub mod usage;
 pub mod web_address;
