@@ -8,6 +8,7 @@ mod macros;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
+pub mod allowance;
 pub mod authorship;
 pub mod chain_head;
 pub mod chat_command;
@@ -25,6 +26,7 @@ pub mod message;
 pub mod pass;
 pub mod person;
 pub mod phrases;
+pub mod policy;
 pub mod rule;
 pub mod schedule;
 pub mod text;
