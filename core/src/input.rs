@@ -1,0 +1,134 @@
+//! What a channel hands in. Its serde shape is part of the store's format.
+
+use crate::chat_command::ChatCommand;
+use crate::chat_id::MessageId;
+use crate::circle::Circle;
+use crate::identity::Identity;
+use crate::message::{Call, Message};
+use crate::task::Task;
+use crate::time::Moment;
+use serde::{Deserialize, Serialize};
+
+/// The most text that one input may hold.
+pub const MAX_TEXT_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    /// Words that want an answer.
+    Request(Said),
+    /// Talk in a group that is only context.
+    Chatter(Said),
+    Command(ChatCommand),
+    /// A program's conversation, whose last message is the request.
+    Conversation {
+        earlier: Vec<Message>,
+        said: Said,
+    },
+    /// A program's own tool call.
+    Call(Call),
+    Task {
+        task: Task,
+        due: Moment,
+    },
+}
+
+impl Input {
+    pub fn lane(&self) -> Lane {
+        match self {
+            Self::Command(command) if !command.name.waits_its_turn() => Lane::Commands,
+            _ => Lane::Turns,
+        }
+    }
+
+    pub fn said(&self) -> Option<&Said> {
+        match self {
+            Self::Request(said) | Self::Chatter(said) | Self::Conversation { said, .. } => Some(said),
+            Self::Command(_) | Self::Call(_) | Self::Task { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    pub text: String,
+    /// The channel's id of the message.
+    pub message: Option<MessageId>,
+    /// The text is somebody else's, passed on from this origin.
+    pub forwarded_from: Option<String>,
+    pub quote: Option<Quote>,
+    /// Text that a program has piped in after it.
+    pub piped: Option<String>,
+    pub attachments: Vec<Attachment>,
+    /// It looks like a part of an album or of a long paste.
+    pub may_continue: bool,
+    /// Its sender is waiting on the line, so it is a whole batch.
+    pub is_awaited: bool,
+    /// Its group's last confirmed audience, when it may have to wait while that changes.
+    pub said_to: Option<Circle>,
+    /// When it was written, if it had to wait for circlet to come back.
+    pub written: Option<Moment>,
+}
+
+impl Said {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn has_files(&self) -> bool {
+        !self.attachments.is_empty() || self.quote.as_ref().is_some_and(|quote| quote.attachment.is_some())
+    }
+}
+
+/// The message that one replies to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Quote {
+    pub text: String,
+    pub author: String,
+    /// Its id, when it is in this same chat.
+    pub message: Option<MessageId>,
+    /// Who wrote it, when it is a person's own message in this same chat.
+    pub speaker: Option<Identity>,
+    /// It is the bot's and over 48 hours old.
+    pub is_old_answer: bool,
+    /// Its file, which was not fetched when it was only talk.
+    pub attachment: Option<Attachment>,
+}
+
+words! {
+    pub enum Medium {
+        Document = "document",
+        Picture = "picture",
+        Voice = "voice",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub medium: Medium,
+    /// As the sender spelled it; never a path.
+    pub name: String,
+    pub source: AttachmentSource,
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachmentSource {
+    /// The channel's handle for fetching it.
+    Remote(String),
+    /// Already in the room's inbox, at this path from the workspace.
+    Saved(String),
+}
+
+words! {
+    /// A room's queues. Most commands need not wait for the turn at work, and `/stop` must not.
+    pub enum Lane {
+        Turns = "turns",
+        Commands = "commands",
+    }
+}
+
+/// The most that a person may hand in as one file.
+pub const MAX_UPLOAD_BYTES: usize = 20 << 20;
