@@ -20,6 +20,7 @@ pub mod decider;
 pub mod extension;
 pub mod file_label;
 pub mod grant;
+pub mod guard;
 pub mod identity;
 pub mod ids;
 pub mod input;

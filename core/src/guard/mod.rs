@@ -1,0 +1,21 @@
+//! What the guard decides on, and how. It is handed what it needs to know.
+
+mod claim;
+mod decide;
+mod examiner;
+mod facts;
+mod forbidden;
+mod granting;
+mod grounds;
+pub mod paths;
+mod scope;
+mod script;
+
+pub use claim::{ArgumentReaders, Claim, Effect, ResultAuthors, ToolLabels, Touches};
+pub use decide::{Judgement, Reach, Situation};
+pub use examiner::{Lookup, Recipient, examine};
+pub use facts::{CommandLine, Facts, Subject};
+pub use forbidden::{PERSONAL_COMMANDS, circlet_words};
+pub use grounds::Grounds;
+pub use scope::{ScopeFinding, Standing};
+pub use script::{Script, SimpleCommand, UNKNOWN};
