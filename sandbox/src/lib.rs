@@ -1,0 +1,16 @@
+//! Confines a program to the [`Rights`] that it is handed, runs parsers in a [`helper`] process, and parses shell
+//! commands. Where the kernel has no sandbox, [`confine`] fails rather than start the program unconfined.
+
+mod carve;
+mod confine;
+#[cfg(target_os = "linux")]
+mod linux;
+pub mod process;
+mod rights;
+#[cfg(target_os = "linux")]
+mod seccomp;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+
+pub use confine::{Confined, TURN_VARIABLE, bare, confine, support};
+pub use rights::{Rights, Support};
