@@ -3,6 +3,7 @@
 
 mod carve;
 mod confine;
+pub mod helper;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod process;
