@@ -10,8 +10,19 @@ pub mod process;
 mod rights;
 #[cfg(target_os = "linux")]
 mod seccomp;
+pub mod shell;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
 pub use confine::{Confined, TURN_VARIABLE, bare, confine, support};
 pub use rights::{Rights, Support};
+
+// Lets the test binary serve as its own helper process.
+#[cfg(test)]
+ctor::declarative::ctor! {
+    #[ctor(unsafe)]
+    fn dispatch_helper_jobs() {
+        use helper::tests::{DEED, ECHO, HURRIED};
+        helper::dispatch(&[&shell::PARSE_JOB, &DEED, &ECHO, &HURRIED]);
+    }
+}
