@@ -2,7 +2,10 @@
 
 mod fault;
 mod gate;
+pub mod hub;
+mod local;
 pub mod net;
+mod pins;
 mod request;
 mod retry;
 mod settings;
