@@ -1,0 +1,221 @@
+//! Mends what small models get wrong in their text.
+
+use crate::wire::{self, MAX_CALLS};
+use chrono::NaiveDateTime;
+use circlet_core::mask;
+use circlet_core::message::Call;
+use serde_json::Value;
+
+/// How a request states the time, before the name of the zone.
+pub const TIME_HEADING: &str = "%A %Y-%m-%d %H:%M";
+const LONGEST_TIME_HEADING: usize = 64;
+
+/// How an element opens and closes.
+type Marks = (&'static str, &'static str);
+
+const REASONING: &[Marks] = &[
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<thought>", "</thought>"),
+    ("[THINK]", "[/THINK]"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+];
+const CALLS: &[Marks] = &[
+    ("<tool_call>", "</tool_call>"),
+    ("<tool_calls>", "</tool_calls>"),
+    ("[TOOL_CALLS]", "[/TOOL_CALLS]"),
+    (FUNCTION, "</function>"),
+];
+const FUNCTION: &str = "<function=";
+const OTHER_MARKUP: &[Marks] = &[("<tool_response>", "</tool_response>"), ("<function_calls>", "</function_calls>")];
+const LONE_MARKS: &[&str] = &["<|im_end|>", "<|im_start|>", "<|eot_id|>", "<|endoftext|>", "<|end|>", "<|return|>"];
+/// A tag followed by one of these words is only mentioned, as in "a `<think>` tag".
+const NAMES_FOR_A_TAG: &[&str] = &[" tag", " block", " element", " тег", " balise"];
+
+/// The first place where `tag` is used as markup. It is only talked about in Markdown code, or before a word like "tag".
+fn find_tag(text: &str, tag: &str) -> Option<usize> {
+    let is_talked_about = |at: usize| {
+        let (before, after) = (&text[..at], &text[at + tag.len()..]);
+        let in_fence = !before.matches("```").count().is_multiple_of(2) && after.contains("```");
+        let ticks_in_line = before.rsplit('\n').next().unwrap_or_default().matches('`').count();
+        let in_span = !ticks_in_line.is_multiple_of(2) && after.lines().next().is_some_and(|rest| rest.contains('`'));
+        let is_called_a_tag = before.ends_with(' ') && NAMES_FOR_A_TAG.iter().any(|name| after.starts_with(name));
+        in_fence || in_span || is_called_a_tag
+    };
+    text.match_indices(tag).map(|(at, _)| at).find(|at| !is_talked_about(*at))
+}
+
+/// Splits `text` into what is left without the elements of these kinds, and those elements without their closing
+/// marks. An element that is never closed runs to the end of the text.
+fn extract(text: &str, kinds: &[Marks]) -> (String, Vec<String>) {
+    let (mut rest, mut elements) = (text.to_owned(), Vec::new());
+    if !text.contains(['<', '[']) {
+        return (rest, elements);
+    }
+    for marks @ (open, close) in kinds {
+        while let Some(start) = find_tag(&rest, open) {
+            let (element, after) = rest[start..].split_once(close).unwrap_or((&rest[start..], ""));
+            elements.push(element.to_owned());
+            rest = format!("{}{after}", &rest[..start]);
+        }
+        // A lone closing mark is dropped. One of reasoning takes all before it along: the chat template opened it.
+        while let Some(end) = find_tag(&rest, close) {
+            rest.replace_range(if REASONING.contains(marks) { 0 } else { end }..end + close.len(), "");
+        }
+    }
+    (rest, elements)
+}
+
+/// Whether the text has `</think>` with no `<think>` before it.
+pub fn has_unopened_reasoning(text: &str) -> bool {
+    let (open, close) = REASONING[0];
+    find_tag(text, close).is_some_and(|end| !text[..end].contains(open))
+}
+
+/// What a person may see of a model's text.
+pub fn visible(text: &str) -> String {
+    let text = [REASONING, CALLS, OTHER_MARKUP].iter().fold(text.to_owned(), |text, kinds| extract(&text, kinds).0);
+    let text = LONE_MARKS.iter().fold(text, |text, mark| text.replace(mark, ""));
+    mask::secrets(without_echoed_headings(text.trim())).into_owned()
+}
+
+/// A request opens with lines that give the time and the speaker, and small models copy them into their answer.
+fn without_echoed_headings(mut text: &str) -> &str {
+    let is_heading = |line: &str| {
+        let inside = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let is_time = |text: &str| NaiveDateTime::parse_and_remainder(text, TIME_HEADING).is_ok();
+        inside.is_some_and(|inside| {
+            inside.starts_with("From ") && !inside.contains(']') || is_time(inside.trim_start_matches("Written "))
+        })
+    };
+    while let Some((_, rest)) = text.split_once('\n').filter(|(first, _)| is_heading(first)) {
+        text = rest.trim_start();
+    }
+    text
+}
+
+/// As [`visible`], for text that is still growing. The last word is held back, since it could become a tag or a key.
+/// So is a short first line that starts with a bracket, since it could become the echoed time.
+pub fn visible_so_far(text: &str) -> String {
+    let shown = visible(text.trim_end_matches(|letter: char| letter.is_ascii_graphic()));
+    let may_be_time = shown.starts_with('[') && !shown.contains('\n') && shown.len() <= LONGEST_TIME_HEADING;
+    if may_be_time { String::new() } else { shown }
+}
+
+/// Calls that the model wrote as text.
+pub fn written_calls(text: &str) -> Vec<Call> {
+    let (_, elements) = extract(&extract(text, REASONING).0, CALLS);
+    let calls = elements.iter().flat_map(|element| match element.contains(FUNCTION) {
+        true => element.split(FUNCTION).skip(1).filter_map(tagged_call).collect(),
+        false => json_calls(element.split_once(['>', ']']).unwrap_or_default().1),
+    });
+    calls.map(|(tool, arguments)| Call { id: Call::new_id(), tool, arguments }).take(MAX_CALLS).collect()
+}
+
+/// A tool and its arguments, from `NAME>` and then JSON or `<parameter=KEY>VALUE</parameter>`s.
+fn tagged_call(text: &str) -> Option<(String, String)> {
+    let (name, body) = text.split("</function>").next()?.split_once('>')?;
+    let parameter = |text: &str| {
+        let (key, value) = text.split("</parameter>").next()?.split_once('>')?;
+        let value = value.strip_prefix('\n').unwrap_or(value);
+        Some((key.trim().to_owned(), Value::from(value.strip_suffix('\n').unwrap_or(value))))
+    };
+    let parameters: Value = body.split("<parameter=").skip(1).filter_map(parameter).collect();
+    let arguments = if body.trim_start().starts_with('{') { body.trim().into() } else { parameters.to_string() };
+    Some((name.trim().into(), arguments))
+}
+
+fn json_calls(json: &str) -> Vec<(String, String)> {
+    let call = |value: &Value| {
+        let value = value.get("function").unwrap_or(value);
+        let arguments = wire::arguments(value.get("arguments").unwrap_or(&value["parameters"]));
+        Some((value["name"].as_str()?.into(), arguments))
+    };
+    match serde_json::Deserializer::from_str(json).into_iter().next() {
+        Some(Ok(Value::Array(values))) => values.iter().filter_map(call).collect(),
+        Some(Ok(value)) => Vec::from_iter(call(&value)),
+        _ if let Some((name, arguments)) = json.split_once("[ARGS]") => vec![(name.trim().into(), arguments.into())],
+        // Broken JSON still becomes a call, named by its second string, so that the model is told what is wrong.
+        _ => Vec::from_iter(json.split('"').nth(3).map(|name| (name.into(), json.into()))),
+    }
+}
+
+/// Replaces full-width characters and CJK punctuation with ASCII. Unicode normalisation would also turn m² into m2.
+pub fn mend_punctuation(text: &str) -> String {
+    let mut mended = String::new();
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let plain = match letter {
+            '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(letter) - 0xfee0).unwrap_or(letter),
+            '。' => '.',
+            '、' => ',',
+            '「' | '」' => '"',
+            '\u{3000}' => ' ',
+            _ => letter,
+        };
+        mended.push(plain);
+        // A full-width mark includes the space after it, and its ASCII form does not.
+        if plain != letter && ",.;:!?".contains(plain) && letters.peek().is_some_and(|next| next.is_alphabetic()) {
+            mended.push(' ');
+        }
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_never_shows_however_the_text_is_cut() {
+        let key = format!("ghp_{}", "aB3".repeat(12));
+        let text =
+            format!("<think>my musing</think>Use `<think>` and {key} now.<tool_call>{{\"name\": \"x\"}}</tool_call>");
+        let whole = visible(&text);
+        assert_eq!(whole, "Use `<think>` and [secret] now.");
+        assert!((0..text.len()).all(|end| whole.starts_with(&visible_so_far(&text[..end]))));
+        for text in [
+            "my musing</think>\nHere.",
+            "a stray ` in my musing</think>Here.",
+            "[THINK]my musing[/THINK]Here.",
+            "<|channel|>analysis<|message|>my musing<|end|><|start|>assistant<|channel|>final<|message|>Here.",
+            "Here.<function=glob>{}</function>",
+        ] {
+            assert_eq!(visible(text), "Here.");
+        }
+        for text in ["They use a <think> tag, and a </think> tag.", "```\n<think>\n```\nLike so."] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn an_echo_of_the_time_is_dropped_unless_it_is_the_answer() {
+        let echo = "[Friday 2026-12-25 17:10 Europe/Paris]\n[From Bosun]\nHello there!";
+        assert_eq!(visible(echo), "Hello there!");
+        assert!((0..echo.len()).all(|end| "Hello there!".starts_with(&visible_so_far(&echo[..end]))));
+        for text in ["[Friday 2026-12-25 17:10 UTC]", "[Friday's rota]\nThe bar", "[From here] to [there]\nis far"] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn a_call_written_as_text_is_recovered() {
+        for text in [
+            r#"<tool_call>[{"name": "read", "arguments": {"path":"a"}}]</tool_call>"#,
+            r#"Sure. <tool_call> {"name": "read", "arguments": "{\"path\":\"a\"}"}"#,
+            "<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>",
+            r#"<function=read>{"path":"a"}</function>"#,
+            r#"[TOOL_CALLS]read[ARGS]{"path":"a"}"#,
+        ] {
+            let calls: Vec<_> = written_calls(text).into_iter().map(|call| (call.tool, call.arguments)).collect();
+            assert_eq!(calls, [("read".into(), r#"{"path":"a"}"#.into())]);
+        }
+        assert_eq!(written_calls(r#"<think><tool_call>{"name": "read"}</tool_call></think>"#), []);
+    }
+
+    #[test]
+    fn full_width_marks_are_mended_and_nothing_else() {
+        assert_eq!(mend_punctuation("Площадь：40 m²，верно？"), "Площадь:40 m², верно?");
+    }
+}
