@@ -1,7 +1,9 @@
 //! Chat models: one request type, five providers, retries and the limit on calls. Nothing here knows of rights.
 
 mod anthropic;
+mod client;
 mod discover;
+mod encode;
 mod fault;
 mod gate;
 pub mod hub;
@@ -16,8 +18,11 @@ mod responses;
 mod retry;
 mod server;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod wire;
 
+pub use client::{Model, Models};
 pub use fault::{Fault, FaultKind};
 pub use gate::Caller;
 pub use request::{ModelRequest, TextListener, ToolDefinition};

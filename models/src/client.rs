@@ -1,0 +1,285 @@
+//! One configured model: its calls, retries and what it has learnt of its limits.
+
+use crate::fault::{Fault, FaultKind};
+use crate::gate::{Caller, Gate};
+use crate::request::{ModelRequest, TextListener};
+use crate::server::{Abilities, ModelServer};
+use crate::settings::{ModelConfig, ModelSettings, Provider};
+use crate::{discover, encode, hygiene, local, net, retry, wire};
+use anyhow::Result;
+use circlet_core::message::{Answer, Usage, estimate_tokens};
+use circlet_core::text;
+use secrecy::SecretString;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+use tokio::sync::OnceCell;
+use tracing::Instrument;
+
+const USUAL_CONCURRENCY: usize = 16;
+/// The context length when neither the config nor the server gives one.
+const USUAL_CONTEXT: usize = 128_000;
+
+#[cfg(feature = "testing")]
+type ScriptedAnswers = Box<dyn Fn(&ModelRequest) -> Answer + Send + Sync>;
+
+pub struct Model {
+    pub config: ModelConfig,
+    /// Why this model was chosen, when the config did not name one.
+    pub found_because: Option<String>,
+    key: Option<SecretString>,
+    gate: Gate,
+    abilities: tokio::sync::Mutex<Option<Abilities>>,
+    /// The context length that the server stated in an overflow error, or `usize::MAX`.
+    learnt_context: AtomicUsize,
+    /// How many tokens the server last counted for each hundred that were estimated.
+    tokens_per_hundred: AtomicUsize,
+    /// Set once an answer has had `</think>` without `<think>`: the model's chat template opens the reasoning. Text is
+    /// then not streamed until the reasoning is closed.
+    starts_in_thought: AtomicBool,
+    local: local::Local,
+    #[cfg(feature = "testing")]
+    script: Option<ScriptedAnswers>,
+}
+
+impl Model {
+    pub fn new(mut settings: ModelConfig, config: &dyn ModelSettings) -> Self {
+        if settings.provider == Provider::Local {
+            local::complete_config(&mut settings);
+        }
+        Self {
+            key: settings.key_variable().and_then(|variable| config.secret(variable)),
+            gate: Gate::new(settings.concurrency.unwrap_or(USUAL_CONCURRENCY)),
+            config: settings,
+            found_because: None,
+            abilities: Default::default(),
+            tokens_per_hundred: AtomicUsize::new(100),
+            starts_in_thought: AtomicBool::new(false),
+            learnt_context: AtomicUsize::new(usize::MAX),
+            local: local::Local::default(),
+            #[cfg(feature = "testing")]
+            script: None,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self.config.provider {
+            Provider::Local => format!("{} (local: a small demo, slow and often wrong)", self.config.name),
+            provider => format!("{} ({provider})", self.config.name),
+        }
+    }
+
+    pub async fn abilities(&self) -> Abilities {
+        if self.config.provider == Provider::Local {
+            return Abilities::default();
+        }
+        let mut known = self.abilities.lock().await;
+        if known.is_none() {
+            *known = match self.server().ask_abilities().await {
+                Some(abilities) => Some(abilities),
+                // Ollama answers whenever it is running, so it is asked again next time.
+                None if self.config.provider == Provider::Ollama => None,
+                // Other servers may have no list of models at all, and should not be asked before every call.
+                None => Some(Abilities::default()),
+            };
+        }
+        known.unwrap_or_default()
+    }
+
+    pub async fn context_length(&self) -> usize {
+        let usual = if self.config.provider == Provider::Ollama { 8192 } else { USUAL_CONTEXT };
+        let stated = match self.config.context_length {
+            Some(length) => length,
+            None => self.abilities().await.context_length.unwrap_or(usual),
+        };
+        stated.min(self.learnt_context.load(Ordering::Relaxed))
+    }
+
+    /// The context length in the unit of `estimate_tokens`. It shrinks when the server counts more tokens than were
+    /// estimated.
+    pub async fn usable_context(&self) -> usize {
+        self.context_length().await * 100 / self.tokens_per_hundred.load(Ordering::Relaxed)
+    }
+
+    pub async fn sees(&self) -> bool {
+        match self.config.vision {
+            Some(configured) => configured,
+            None => self.config.sees() || self.abilities().await.sees == Some(true),
+        }
+    }
+
+    pub fn is_offered(&self, tool: &str) -> bool {
+        self.config.tools.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| text::fits(pattern, tool)))
+    }
+
+    pub fn cost(&self, usage: Usage) -> f64 {
+        let prices = self.config.prices;
+        let cached = usage.cached.min(usage.input);
+        let input =
+            (usage.input - cached) as f64 * prices.input + cached as f64 * prices.cached.unwrap_or(prices.input);
+        (input + usage.output as f64 * prices.output) / 1e6
+    }
+
+    async fn attempt_with_retries(
+        &self,
+        caller: &Caller,
+        request: &ModelRequest<'_>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
+        let was_unreachable = AtomicBool::new(false);
+        let attempt = || async {
+            // The slot is free for other calls during the wait before a retry.
+            let _slot = self.gate.enter(caller).await;
+            let outcome = self.attempt(request, listener).await;
+            if let Err(Fault { kind: FaultKind::Passing | FaultKind::Timeout, .. }) = outcome {
+                was_unreachable.store(true, Ordering::Relaxed);
+            }
+            outcome
+        };
+        let outcome = retry::with_retries(attempt).await;
+        if let Err(Fault { kind: FaultKind::Overflow(Some(length)), .. }) = outcome {
+            self.learnt_context.fetch_min(length, Ordering::Relaxed);
+        }
+        // The server may also have been down when it was asked for its abilities, or may restart with other settings.
+        if was_unreachable.into_inner() {
+            *self.abilities.lock().await = None;
+        }
+        outcome
+    }
+
+    /// Retries passing faults. Usage is estimated where the service gives none, so that budgets hold.
+    pub async fn call(
+        &self,
+        caller: &Caller,
+        request: &ModelRequest<'_>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
+        let span = tracing::debug_span!("model_call", model = %self.config.name, provider = %self.config.provider);
+        self.answer(caller, request, listener).instrument(span).await
+    }
+
+    async fn answer(
+        &self,
+        caller: &Caller,
+        request: &ModelRequest<'_>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
+        let context_length = self.context_length().await;
+        let starts_in_thought = self.starts_in_thought.load(Ordering::Relaxed);
+        let listener = |text: &str| {
+            if !starts_in_thought || hygiene::has_unopened_reasoning(text) {
+                listener(text);
+            }
+        };
+        let mut answer = self.attempt_with_retries(caller, request, &listener).await?;
+        if hygiene::has_unopened_reasoning(&answer.text) {
+            self.starts_in_thought.store(true, Ordering::Relaxed);
+        }
+        // Only a large request corrects the estimate: in a small one, the provider's own framing outweighs the text.
+        let counted = usize::try_from(answer.usage.input).unwrap_or(0);
+        if counted * 4 > context_length {
+            let ratio = counted * 100 / request.tokens().max(1);
+            self.tokens_per_hundred.store(ratio.clamp(100, 200), Ordering::Relaxed);
+        }
+        if answer.calls.is_empty() && !request.tools.is_empty() {
+            answer.calls = hygiene::written_calls(&answer.text);
+        }
+        if answer.usage.input == 0 {
+            let written = estimate_tokens(&answer.text)
+                + answer.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<usize>();
+            answer.usage = Usage { input: request.tokens() as i64, cached: 0, output: written as i64 };
+        }
+        answer.text = hygiene::visible(&answer.text);
+        Ok(answer)
+    }
+
+    fn server(&self) -> ModelServer<'_> {
+        ModelServer { config: &self.config, key: self.key.as_ref() }
+    }
+
+    async fn attempt(&self, request: &ModelRequest<'_>, listener: TextListener<'_>) -> Result<Answer, Fault> {
+        #[cfg(feature = "testing")]
+        if let Some(script) = &self.script {
+            let answer = script(request);
+            listener(&answer.text);
+            // Other work goes on while a real model answers.
+            tokio::task::yield_now().await;
+            return Ok(answer);
+        }
+        if self.config.provider == Provider::Local {
+            return self.local.answer(&self.config, request, listener).await;
+        }
+        let context_length = self.context_length().await;
+        let outbound = encode::for_provider(&wire::RequestParts { config: &self.config, request, context_length });
+        let url = self.config.address().with(outbound.path);
+        let client = net::client(&url).map_err(|error| Fault::new(FaultKind::Refused, format!("{error:#}")))?;
+        let sent = self.server().authorise(client.post(url)).json(&outbound).send();
+        let mut response = self.within_timeout(sent).await?;
+        if !response.status().is_success() {
+            return Err(self.read_fault(response).await);
+        }
+        let mut stream = wire::Stream::new(outbound.decoder);
+        while let Some(chunk) = self.within_timeout(response.chunk()).await? {
+            let before = stream.answer.text.len();
+            stream.feed(&chunk)?;
+            if stream.answer.text.len() > before {
+                listener(&stream.answer.text);
+            }
+        }
+        stream.finish(&self.config.name)
+    }
+
+    /// The fault that a response with an error status reports.
+    async fn read_fault(&self, response: reqwest::Response) -> Fault {
+        let status = response.status().as_u16();
+        let retry_after = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let bytes = match tokio::time::timeout(self.config.timeout.0, net::read_some(response, 64 << 10)).await {
+            Ok(Ok((bytes, _))) => bytes,
+            Ok(Err(_)) | Err(_) => Vec::new(),
+        };
+        let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+        Fault { retry_after: retry_after.map(Duration::from_secs), ..Fault::from_body(Some(status), &body) }
+    }
+
+    async fn within_timeout<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
+        match tokio::time::timeout(self.config.timeout.0, step).await {
+            Ok(outcome) => outcome.map_err(|error| Fault::new(FaultKind::Passing, net::describe(error))),
+            Err(_) => Err(Fault::new(FaultKind::Timeout, format!("no answer for {:?}", self.config.timeout.0))),
+        }
+    }
+}
+
+/// The config's models. The default one is looked for on first need when the config names none.
+pub struct Models {
+    default: OnceCell<Arc<Model>>,
+    named: BTreeMap<String, Arc<Model>>,
+}
+
+impl Models {
+    pub fn new(config: &dyn ModelSettings) -> Self {
+        let model = |settings: &ModelConfig| Arc::new(Model::new(settings.clone(), config));
+        let named = config.named_models().iter().map(|(name, settings)| (name.clone(), model(settings))).collect();
+        Self { default: OnceCell::new_with(config.default_model().map(model)), named }
+    }
+
+    /// Only the config's default model, whose answers come from `script`.
+    #[cfg(feature = "testing")]
+    pub fn scripted(config: &dyn ModelSettings, script: ScriptedAnswers) -> Self {
+        let settings = config.default_model().cloned().unwrap_or_default();
+        let model = Model { script: Some(script), ..Model::new(settings, config) };
+        Self { default: OnceCell::from(Arc::new(model)), named: BTreeMap::new() }
+    }
+
+    /// The model of that name under `[models]`, or else the default model.
+    pub async fn get(&self, name: Option<&str>, config: &dyn ModelSettings) -> Arc<Model> {
+        if let Some(model) = name.and_then(|name| self.named.get(name)) {
+            return model.clone();
+        }
+        let find = || async {
+            let (settings, why) = discover::default_model(config).await;
+            Arc::new(Model { found_because: Some(why), ..Model::new(settings, config) })
+        };
+        self.default.get_or_init(find).await.clone()
+    }
+}
