@@ -1,11 +1,15 @@
 //! What ranking needs to know about every record, kept in memory in id order.
+//!
+//! A *sitting* is a run of records in one thread without a long pause: roughly one conversation about one thing.
 
-use crate::Shelf;
+use crate::marks::Marks;
+use crate::source::Shelf;
 use crate::terms::{name_form, words_of};
 use std::collections::HashMap;
 
 /// A record's place in the catalog.
 pub(crate) type Position = u32;
+/// Stands for no record. It takes half the room of an `Option`.
 pub(crate) const NOWHERE: Position = Position::MAX;
 
 /// A sitting ends after this much silence, or when it has grown too long to be about one thing.
@@ -13,18 +17,18 @@ const SITTING_GAP_SECONDS: i64 = 3600;
 const SITTING_MAX_RECORDS: u32 = 100;
 
 /// A record without its text.
-pub(crate) struct Facts<'a> {
+pub(crate) struct RecordFacts<'a> {
     pub id: i64,
     pub shelf: Shelf,
     pub thread: i64,
     pub time: i64,
     pub author: &'a str,
+    /// The number of its terms.
     pub length: u16,
-    pub is_question: bool,
-    pub states_time: bool,
+    pub marks: Marks,
 }
 
-pub(crate) struct Card {
+pub(crate) struct CatalogRow {
     pub id: i64,
     /// Index into [`Catalog::shelves`].
     pub shelf: u32,
@@ -32,16 +36,16 @@ pub(crate) struct Card {
     pub author: u32,
     /// Index into [`Catalog::sittings`].
     pub sitting: u32,
-    /// Neighbours within the sitting.
+    /// The previous and the next record of the sitting, or [`NOWHERE`].
     pub before: Position,
     pub after: Position,
     pub log_length: f32,
     pub length: u16,
-    pub is_question: bool,
-    pub states_time: bool,
+    pub marks: Marks,
     pub erased: bool,
 }
 
+/// The latest record of a thread, and how many records its sitting has.
 struct ThreadEnd {
     last: Position,
     time: i64,
@@ -50,26 +54,28 @@ struct ThreadEnd {
 
 #[derive(Default)]
 pub(crate) struct Catalog {
-    pub cards: Vec<Card>,
+    pub rows: Vec<CatalogRow>,
     pub shelves: Vec<Shelf>,
     /// The words of each author's name.
     pub authors: Vec<Vec<String>>,
     /// When each sitting began.
     pub sittings: Vec<i64>,
+    /// How many records each author has on each shelf, by the numbers of the shelf and the author.
+    pub counts: HashMap<(u32, u32), u32>,
     shelf_numbers: HashMap<Shelf, u32>,
     author_numbers: HashMap<String, u32>,
     threads: HashMap<i64, ThreadEnd>,
 }
 
 impl Catalog {
-    pub fn push(&mut self, facts: &Facts) -> Position {
-        let position = self.cards.len() as Position;
+    pub fn push(&mut self, facts: &RecordFacts) -> Position {
+        let position = self.rows.len() as Position;
         let continued = self.threads.get(&facts.thread).filter(|end| {
             (facts.time - end.time).abs() <= SITTING_GAP_SECONDS && end.sitting_records < SITTING_MAX_RECORDS
         });
         let (before, sitting, sitting_records) = match continued {
             Some(end) => {
-                let previous = &mut self.cards[end.last as usize];
+                let previous = &mut self.rows[end.last as usize];
                 previous.after = position;
                 (end.last, previous.sitting, end.sitting_records + 1)
             }
@@ -84,7 +90,8 @@ impl Catalog {
             self.shelves.len() as u32 - 1
         });
         let author = self.author_number(facts.author);
-        self.cards.push(Card {
+        *self.counts.entry((shelf, author)).or_default() += 1;
+        self.rows.push(CatalogRow {
             id: facts.id,
             shelf,
             author,
@@ -93,15 +100,22 @@ impl Catalog {
             after: NOWHERE,
             log_length: f32::from(facts.length).ln_1p(),
             length: facts.length,
-            is_question: facts.is_question,
-            states_time: facts.states_time,
+            marks: facts.marks,
             erased: false,
         });
         position
     }
 
     pub fn position(&self, id: i64) -> Option<usize> {
-        self.cards.binary_search_by_key(&id, |card| card.id).ok()
+        self.rows.binary_search_by_key(&id, |row| row.id).ok()
+    }
+
+    pub fn erase(&mut self, id: i64) {
+        let Some(position) = self.position(id) else { return };
+        let row = &mut self.rows[position];
+        if !std::mem::replace(&mut row.erased, true) {
+            self.counts.entry((row.shelf, row.author)).and_modify(|count| *count -= 1);
+        }
     }
 
     fn author_number(&mut self, name: &str) -> u32 {

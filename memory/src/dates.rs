@@ -10,11 +10,11 @@ pub(crate) enum Period {
     Calendar { year: Option<i32>, month: Option<u32>, day: Option<u32> },
 }
 
-/// People tell of an event for about this long after it.
+/// People talk about an event for about this long after it, so records of those days fit its date in part.
 const AFTERMATH_DAYS: i64 = 7;
 
 impl Period {
-    /// How well a record of `date` fits, from 0 to 1. A narrower period says more.
+    /// How well a record of `date` fits, from 0 to 1. A match with a narrower period counts for more.
     pub fn fit(&self, date: NaiveDate) -> f32 {
         match *self {
             Self::Days(first, last) => f32::from(u8::from((first..=last).contains(&date))),
@@ -23,6 +23,7 @@ impl Period {
                 let year = year.unwrap_or(date.year());
                 let days_after = |day| NaiveDate::from_ymd_opt(year, month, day).map(|then| (date - then).num_days());
                 let in_month = (date.year(), date.month()) == (year, month);
+                // Days since the named day, and since about the end of the named month.
                 match (day.and_then(days_after), days_after(28)) {
                     (Some(0..=1), _) => 1.0,
                     (Some(-1..=AFTERMATH_DAYS), _) => 0.6,
@@ -37,6 +38,7 @@ impl Period {
 }
 
 pub(crate) fn periods(words: &[String], today: NaiveDate) -> Vec<Period> {
+    // The letters are ordinal endings: 1st, 2nd, 3rd, 4th, 1er.
     let number = |at: Option<usize>| -> Option<u32> {
         words.get(at?)?.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h', 'e']).parse().ok()
     };
@@ -48,15 +50,19 @@ pub(crate) fn periods(words: &[String], today: NaiveDate) -> Vec<Period> {
             let before_of = at.checked_sub(2).filter(|_| matches!(words[at - 1].as_str(), "of" | "de"));
             let day = day(at.checked_sub(1)).or(day(Some(at + 1))).or(day(before_of));
             let year = year(at + 1).or(year(at + 2));
-            // "May" is mostly a verb.
-            if word != "may" || day.is_some() || year.is_some() || at > 0 && words[at - 1] == "in" {
+            // "May" is mostly a verb, so it counts as a month only beside a number or after "in".
+            let follows_in = at > 0 && words[at - 1] == "in";
+            if word != "may" || day.is_some() || year.is_some() || follows_in {
                 periods.push(Period::Calendar { year, month: Some(month), day });
             }
         } else if let Some(year) = year(at) {
-            // 2026-03-01, or 01.03.2026
-            let forwards = day(Some(at + 1)).zip(day(Some(at + 2)));
-            let numeric = forwards.or(day(at.checked_sub(1)).zip(day(at.checked_sub(2))));
-            let (month, day) = numeric.filter(|(month, _)| *month <= 12).unzip();
+            // The month stands next to the year, both in 2026-03-01 and in 01.03.2026.
+            let after_year = day(Some(at + 1)).zip(day(Some(at + 2)));
+            let before_year = day(at.checked_sub(1)).zip(day(at.checked_sub(2)));
+            let (month, day) = match after_year.or(before_year) {
+                Some((month @ 1..=12, day)) => (Some(month), Some(day)),
+                _ => (None, None),
+            };
             periods.push(Period::Calendar { year: Some(year), month, day });
         }
     }
@@ -71,7 +77,7 @@ pub(crate) fn periods(words: &[String], today: NaiveDate) -> Vec<Period> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words_of;
+    use crate::terms::words_of;
 
     #[test]
     fn a_date_is_read_in_its_common_spellings() {

@@ -1,6 +1,6 @@
 //! The dot product of signed bytes, in which a search by meaning spends most of its time.
 
-/// Both have the same length, and `query` holds no -128.
+/// The slices must have the same length, and `query` must hold no -128, which the AVX2 code cannot negate.
 #[allow(unsafe_code, reason = "the processor's features are known only at run time")]
 pub(crate) fn dot(stored: &[u8], query: &[u8]) -> i32 {
     #[cfg(target_arch = "x86_64")]
@@ -30,7 +30,7 @@ fn avx2_dot(stored: &[u8], query: &[u8]) -> i32 {
         _mm_prefetch::<_MM_HINT_T0>(a.as_ptr().wrapping_add(2048).cast());
         // SAFETY: any 32 bytes are a valid register.
         let (a, b) = unsafe { (transmute::<[u8; 32], __m256i>(*a), transmute::<[u8; 32], __m256i>(*b)) };
-        // The instruction takes one side unsigned, so that side's signs move to the other.
+        // The instruction multiplies unsigned by signed bytes, so it gets |a|, and b with the sign of a applied.
         let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
         sums = _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
     }

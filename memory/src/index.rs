@@ -1,12 +1,19 @@
-//! [`Index`] searches; [`Files`] writes what it reads. Records that are not on disk yet are read from the source.
+//! [`Index`] searches, and [`Files`] writes the files that it searches. Records that are not in those files yet are
+//! read from the source and indexed in memory.
 
 use crate::catalog::{Catalog, NOWHERE, Position};
-use crate::terms::analyse;
+use crate::evidence::Evidence;
+use crate::query::{Hit, Query};
+use crate::rank::{self, SHORTLIST};
+use crate::shortlist::shortlist;
+use crate::source::{Entry, Shelf, Source};
+use crate::strong;
+use crate::terms::{analyse, query_words, words_of};
 use crate::vectors::{self, Quantised, Vectors};
-use crate::words::{self, PAGE, Words};
-use crate::{Entry, Hit, Query, Shelf, Source, rank};
+use crate::view::{Postings, View};
+use crate::words::{self, PAGE, WordIndex};
 use anyhow::{Context, Result};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -29,7 +36,7 @@ impl Files {
         self.folder.join("words")
     }
 
-    /// One process at a time writes.
+    /// Waits for the write lock, which one process holds at a time.
     fn lock(&self) -> Result<File> {
         fs::create_dir_all(&self.folder)?;
         fs::set_permissions(&self.folder, fs::Permissions::from_mode(0o700))?;
@@ -43,7 +50,7 @@ impl Files {
         Ok(paths.filter(|path| path.extension().is_some_and(|ending| ending == "vectors")).collect())
     }
 
-    /// Indexes new records and removes every trace of erased ones. `report` hears of each page of records.
+    /// Indexes new records and removes every trace of erased ones. `report` gets the size of each page indexed.
     pub fn update(&self, source: &dyn Source, report: &mut dyn FnMut(usize)) -> Result<()> {
         let _lock = self.lock()?;
         words::update(&self.words(), source, report)?;
@@ -102,9 +109,9 @@ impl Files {
 #[derive(Default)]
 pub struct Index {
     catalog: Catalog,
-    on_disk: Option<Words>,
+    on_disk: Option<WordIndex>,
     /// Postings of the records after those on disk.
-    recent: HashMap<String, Vec<(Position, u32)>>,
+    recent: BTreeMap<String, Postings>,
     vectors: Option<Vectors>,
     /// The catalog position of each slot of `vectors`.
     vector_positions: Vec<Position>,
@@ -113,13 +120,19 @@ pub struct Index {
 }
 
 impl Index {
-    /// Opens what is on disk. Files that are there but unusable are rebuilt; without any, the source alone serves.
+    /// Opens the index on disk, and rebuilds it if it is unusable. When there is none, the index starts empty and
+    /// [`Self::refresh`] fills it from the source.
     pub fn open(files: &Files, source: &dyn Source) -> Result<Self> {
         if !files.words().exists() {
             return Ok(Self::default());
         }
-        let load = || Words::load(&files.words(), source);
-        let (words, catalog, progress) = load().or_else(|_| files.update(source, &mut |_| ()).and_then(|()| load()))?;
+        let (words, catalog, progress) = match WordIndex::load(&files.words(), source) {
+            Ok(loaded) => loaded,
+            Err(_) => {
+                files.update(source, &mut |_| ())?;
+                WordIndex::load(&files.words(), source)?
+            }
+        };
         Ok(Self {
             catalog,
             on_disk: Some(words),
@@ -155,25 +168,31 @@ impl Index {
         if length != self.vectors.as_ref().map(Vectors::file_length) {
             let known = self.vectors.take();
             let opened = Vectors::open(path).ok();
-            let only_grew = known.zip(opened.as_ref()).is_some_and(|(old, new)| {
-                (1..=new.count()).contains(&old.count()) && new.id(old.count() - 1) == old.last_id()
-            });
+            let only_grew = match (known, &opened) {
+                (Some(old), Some(new)) => new.continues(&old),
+                _ => false,
+            };
             if !only_grew {
                 self.vector_positions.clear();
             }
             self.vectors = opened;
         }
         let Some(vectors) = &self.vectors else { return };
-        let ids = (self.vector_positions.len()..vectors.count()).map(|slot| vectors.id(slot));
-        let positions = ids.take_while(|&id| id <= self.last_id).map(|id| self.catalog.position(id));
-        self.vector_positions.extend(positions.map(|position| position.map_or(NOWHERE, |at| at as Position)));
+        for slot in self.vector_positions.len()..vectors.count() {
+            let id = vectors.id(slot);
+            // Another process may have embedded records that this index has not read yet.
+            if id > self.last_id {
+                break;
+            }
+            self.vector_positions.push(self.catalog.position(id).map_or(NOWHERE, |at| at as Position));
+        }
     }
 
     /// Adds an entry in memory. Its id must be above every earlier one.
     pub fn add(&mut self, entry: &Entry) {
         let analysis = analyse(&entry.text);
         let position = self.catalog.push(&words::facts(entry, &analysis));
-        for term in analysis.terms {
+        for term in analysis.terms.into_iter().chain(analysis.asked) {
             let postings = self.recent.entry(term).or_default();
             match postings.last_mut() {
                 Some((at, count)) if *at == position => *count += 1,
@@ -184,34 +203,49 @@ impl Index {
     }
 
     pub fn erase(&mut self, id: i64) {
-        if let Some(position) = self.catalog.position(id) {
-            self.catalog.cards[position].erased = true;
-        }
+        self.catalog.erase(id);
+    }
+
+    fn view(&self, may_see: &dyn Fn(Shelf) -> bool) -> View<'_> {
+        View::new(&self.catalog, self.on_disk.as_ref(), &self.recent, may_see)
+    }
+
+    /// The records that share more words with a text than chance would explain, the strongest first.
+    pub fn strong_matches(&self, text: &str, limit: usize, may_see: &dyn Fn(Shelf) -> bool) -> Result<Vec<i64>> {
+        strong::strong_matches(&self.view(may_see), text, limit)
+    }
+
+    /// What to embed of a query. People seldom write their own name, so an author's would only blur its meaning.
+    pub fn without_authors(&self, text: &str, may_see: &dyn Fn(Shelf) -> bool) -> String {
+        let names = self.view(may_see).named_authors(&query_words(text)).words;
+        let is_name = |piece: &str| {
+            let words = words_of(piece);
+            words.first().is_some_and(|word| names.contains(word)) && words[1..].iter().all(|rest| rest == "s")
+        };
+        let kept: Vec<_> = text.split_whitespace().filter(|piece| !is_name(piece)).collect();
+        if kept.is_empty() { text.into() } else { kept.join(" ") }
     }
 
     /// The best records on the shelves that `may_see` allows, best first.
     pub fn search(&self, query: &Query, may_see: &dyn Fn(Shelf) -> bool) -> Result<Vec<Hit>> {
-        let open: Vec<bool> = self.catalog.shelves.iter().map(|&shelf| may_see(shelf)).collect();
-        let visible: Vec<bool> =
-            self.catalog.cards.iter().map(|card| open[card.shelf as usize] && !card.erased).collect();
-        let postings = |term: &str, found: &mut Vec<(Position, u32)>| {
-            let mut keep =
-                |position: Position, count| found.extend(visible[position as usize].then_some((position, count)));
-            for &(position, count) in self.recent.get(term).into_iter().flatten() {
-                keep(position, count);
-            }
-            self.on_disk.as_ref().map_or(Ok(()), |words| words.postings(term, &mut keep))
-        };
+        let view = self.view(may_see);
+        let visible: Vec<bool> = (0..self.catalog.rows.len()).map(|at| view.sees(at as Position)).collect();
+        // The vectors are compared on a second thread while this one scores the words.
         thread::scope(|scope| {
-            let compare = || self.cosines(&Quantised::new(query.vector?), &visible);
-            let comparing = query.vector.map(|_| thread::Builder::new().spawn_scoped(scope, compare));
-            let comparing = comparing.transpose().context("cannot start a thread for the search")?;
+            let mut comparing = None;
+            if let Some(vector) = query.vector {
+                let compare = || self.cosines(&Quantised::new(vector), &visible);
+                let spawned = thread::Builder::new().spawn_scoped(scope, compare);
+                comparing = Some(spawned.context("cannot start a thread for the search")?);
+            }
             let cosines = || comparing?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            rank::rank(&self.catalog, &visible, query, &postings, cosines)
+            let evidence = Evidence::gather(&view, &visible, query, cosines)?;
+            let shortlist = shortlist(&self.catalog, &visible, &evidence, query.limit.max(SHORTLIST));
+            rank::rank(&view, &evidence, &shortlist, query.limit)
         })
     }
 
-    /// NaN where a record is hidden or has no vector yet.
+    /// The cosine of each record with the query, by position. NaN where a record is hidden or has no vector yet.
     fn cosines(&self, query: &Quantised, visible: &[bool]) -> Option<Vec<f32>> {
         let vectors = self.vectors.as_ref().filter(|vectors| vectors.accepts(query))?;
         let mut cosines = vec![f32::NAN; visible.len()];

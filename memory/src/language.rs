@@ -5,13 +5,24 @@ use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 
-pub(crate) struct Language {
+/// What is known of the words of one language.
+pub(crate) struct Lexicon {
     pub code: String,
+    /// Words too common to index.
     pub stop: HashSet<String>,
+    /// Phrases that ask for a time.
     pub when: Vec<String>,
+    /// Words that state a time.
     pub time: HashSet<String>,
+    /// Words that ask for a name.
+    pub who: HashSet<String>,
+    /// Words for the writer, and for whoever is written to.
+    pub me: HashSet<String>,
+    pub you: HashSet<String>,
     pub months: HashMap<String, u32>,
+    /// For phrases such as "last week", how many days ago the period began and ended.
     pub days_ago: BTreeMap<String, (u64, u64)>,
+    /// From an irregular form to its base form.
     irregular: HashMap<String, String>,
     stemmer: Option<Stemmer>,
 }
@@ -22,21 +33,24 @@ struct Lists {
     stop: String,
     when: Vec<String>,
     time: String,
+    who: String,
+    me: String,
+    you: String,
     months: String,
     days_ago: BTreeMap<String, (u64, u64)>,
     irregular: String,
 }
 
 /// English comes first, because it wins when nothing tells the languages apart.
-pub(crate) static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
+pub(crate) static LANGUAGES: LazyLock<Vec<Lexicon>> = LazyLock::new(|| {
     let lists: BTreeMap<String, Lists> =
         toml::from_str(include_str!("../data/languages.toml")).expect("the built-in word lists parse");
-    let mut languages: Vec<_> = lists.into_iter().map(|(code, lists)| Language::new(code, lists)).collect();
+    let mut languages: Vec<_> = lists.into_iter().map(|(code, lists)| Lexicon::new(code, lists)).collect();
     languages.sort_by_key(|language| language.code != "en");
     languages
 });
 
-impl Language {
+impl Lexicon {
     fn new(code: String, lists: Lists) -> Self {
         let algorithm = match code.as_str() {
             "en" => Some(Algorithm::English),
@@ -54,6 +68,9 @@ impl Language {
             stop: set(&lists.stop),
             when: lists.when,
             time: set(&lists.time),
+            who: set(&lists.who),
+            me: set(&lists.me),
+            you: set(&lists.you),
             months: months.flat_map(|(names, month)| names.split('|').map(move |name| (name.into(), month))).collect(),
             days_ago: lists.days_ago,
             irregular: irregular
@@ -72,8 +89,8 @@ impl Language {
     }
 
     /// The Latin-script language whose stop words these words use most.
-    pub fn of(words: &[String]) -> &'static Self {
-        let stops = |language: &Self| words.iter().filter(|word| language.stop.contains(*word)).count();
+    pub fn of<'a>(words: impl Iterator<Item = &'a String> + Clone) -> &'static Self {
+        let stops = |language: &Self| words.clone().filter(|word| language.stop.contains(*word)).count();
         Self::latin()
             .min_by_key(|language| std::cmp::Reverse(stops(language)))
             .expect("the built-in lists have English")

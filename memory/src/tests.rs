@@ -1,6 +1,6 @@
-use crate::testing::seeded;
 use crate::{Entry, Files, Hit, Index, Query, Shelf, Source};
 use anyhow::Result;
+use circlet_core::testing::seeded;
 use proptest::prelude::*;
 
 const OPEN: Shelf = Shelf(0);
@@ -52,6 +52,12 @@ impl Log {
         let now = chrono::DateTime::from_timestamp(100 * DAY, 0).unwrap().into();
         index.search(&Query { text, vector, now, limit: 100 }, &|shelf| shelf == OPEN).unwrap()
     }
+
+    fn strong_matches(&self, files: &Files, text: &str) -> Vec<i64> {
+        let mut index = Index::default();
+        index.refresh(files, self).unwrap();
+        index.strong_matches(text, 10, &|shelf| shelf == OPEN).unwrap()
+    }
 }
 
 fn scratch() -> (tempfile::TempDir, Files) {
@@ -61,7 +67,7 @@ fn scratch() -> (tempfile::TempDir, Files) {
 }
 
 fn sentence() -> impl Strategy<Value = String> {
-    let word = prop::sample::select(vec!["boat", "boats", "red", "oar", "yesterday", "лодка", "the", "?"]);
+    let word = prop::sample::select(vec!["boat", "boats", "red", "oar", "yesterday", "лодка", "boatman", "the", "?"]);
     prop::collection::vec(word, 1..6).prop_map(|words| words.join(" "))
 }
 
@@ -101,6 +107,7 @@ fn what_a_hidden_record_says_changes_no_score() {
         });
         let hits = one.search(&files, &query, None);
         assert_eq!(hits, other.search(&files, &query, None));
+        assert_eq!(one.strong_matches(&files, &query), other.strong_matches(&files, &query));
         assert!(hits.iter().all(|hit| !records[hit.id as usize - 1].0));
     });
 }
@@ -130,4 +137,39 @@ fn a_vector_finds_its_record_until_that_is_erased_and_then_is_gone_from_the_file
     log.erased.push(2);
     files.update(&log, &mut |_| ()).unwrap();
     assert!(log.search(&files, "y", Some(&[0.1, -1.0])).iter().all(|hit| hit.id != 2) && !holds_it());
+}
+
+#[test]
+fn a_strong_match_is_two_words_or_a_word_and_its_author() {
+    let log = Log::of([
+        (OPEN, 1, "Bosun", "I named the dinghy Puffin"),
+        (OPEN, 2, "Cook", "Я назвал лодку Тупик"),
+        (OPEN, 3, "Cook", "猫の名前はタマです"),
+        (HIDDEN, 4, "Cook", "the safe has a code"),
+    ]);
+    let (_folder, files) = scratch();
+    for (text, expected) in [
+        ("What is my dinghy named?", &[1][..]),
+        ("Has Bosun a dinghy?", &[1]),
+        ("Как я назвал свою лодку?", &[2]),
+        ("私の猫の名前は？", &[3]),
+        ("Draw a dinghy", &[]),
+        ("Has Cook a dinghy?", &[]),
+        ("明日は晴れですか", &[]),
+        ("the code of the safe", &[]),
+    ] {
+        assert_eq!(log.strong_matches(&files, text), expected, "{text}");
+    }
+}
+
+#[test]
+fn in_a_large_store_a_strong_match_needs_rarer_words() {
+    let told = [(OPEN, 1, "a", "good weather for the regatta"), (OPEN, 1, "a", "a bronze sextant")];
+    let chatter = ["good morning", "what weather"].into_iter().cycle().map(|text| (OPEN, 2, "a", text));
+    let (_folder, files) = scratch();
+    for (size, by_common_words) in [(100, &[1][..]), (1000, &[])] {
+        let log = Log::of(told.into_iter().chain(chatter.clone().take(size)));
+        assert_eq!(log.strong_matches(&files, "is the weather good?"), by_common_words);
+        assert_eq!(log.strong_matches(&files, "is the sextant bronze?"), [2]);
+    }
 }

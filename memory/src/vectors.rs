@@ -18,6 +18,7 @@ pub(crate) struct Vectors {
     dimension: usize,
 }
 
+/// A vector as signed bytes. Each byte times `scale` gives back a dimension.
 pub(crate) struct Quantised {
     scale: f32,
     values: Vec<u8>,
@@ -69,6 +70,11 @@ impl Vectors {
 
     pub fn last_id(&self) -> i64 {
         self.count().checked_sub(1).map_or(0, |slot| self.id(slot))
+    }
+
+    /// Whether this is `older` with slots appended, and not a file that was made anew.
+    pub fn continues(&self, older: &Self) -> bool {
+        (1..=self.count()).contains(&older.count()) && self.id(older.count() - 1) == older.last_id()
     }
 
     /// Whether the slots look as they were written: in order, within the source's ids, and of unit length at most.

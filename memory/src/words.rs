@@ -1,10 +1,12 @@
 //! The word index on disk. Tantivy keeps the postings; scoring is ours, so that it counts visible records only.
 
-use crate::catalog::{Catalog, Facts, NOWHERE, Position};
+use crate::catalog::{Catalog, NOWHERE, Position, RecordFacts};
+use crate::marks::Marks;
+use crate::source::{Entry, Shelf, Source};
 use crate::terms::{Analysis, analyse};
-use crate::{Entry, Shelf, Source};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::Path;
 use tantivy::indexer::NoMergePolicy;
 use tantivy::postings::Postings;
@@ -12,42 +14,42 @@ use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextField
 use tantivy::{DocSet, IndexWriter, SegmentReader, TERMINATED, Term, doc};
 
 /// Raised whenever terms or fields change; an index of another format is rebuilt.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const WRITER_MEMORY: usize = 48 << 20;
 const MAX_SEGMENTS: usize = 8;
+/// How many entries are read from the source at a time.
 pub(crate) const PAGE: usize = 2000;
 
 /// How much of the source an index holds. Stored with each commit.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Progress {
+pub(crate) struct IndexedSoFar {
     format: u32,
     source: String,
     pub last_id: i64,
     pub erasures: usize,
 }
 
-pub(crate) fn facts<'a>(entry: &'a Entry, analysis: &Analysis) -> Facts<'a> {
-    Facts {
+pub(crate) fn facts<'a>(entry: &'a Entry, analysis: &Analysis) -> RecordFacts<'a> {
+    RecordFacts {
         id: entry.id,
         shelf: entry.shelf,
         thread: entry.thread,
         time: entry.time,
         author: &entry.author,
         length: analysis.terms.len().try_into().unwrap_or(u16::MAX),
-        is_question: analysis.is_question,
-        states_time: analysis.states_time,
+        marks: analysis.marks,
     }
 }
 
-pub(crate) struct Words {
+pub(crate) struct WordIndex {
     terms: Field,
     /// Each segment, with the catalog position of each of its documents.
     segments: Vec<(SegmentReader, Vec<Position>)>,
 }
 
-impl Words {
+impl WordIndex {
     /// Opens the index and lists its records. Fails when it is missing, damaged or made from another source.
-    pub fn load(folder: &Path, source: &dyn Source) -> Result<(Self, Catalog, Progress)> {
+    pub fn load(folder: &Path, source: &dyn Source) -> Result<(Self, Catalog, IndexedSoFar)> {
         let (index, progress) = open(folder, source)?;
         let readers: Vec<_> = index.searchable_segments()?.iter().map(SegmentReader::open).collect::<Result<_, _>>()?;
         let mut authors = Vec::new();
@@ -73,19 +75,29 @@ impl Words {
             readers.into_iter().map(|reader| (vec![NOWHERE; reader.max_doc() as usize], reader)).collect();
         let mut catalog = Catalog::default();
         for ([id, shelf, thread, time, shape], author, segment, document) in rows {
-            segments[segment].0[document as usize] = catalog.push(&Facts {
+            segments[segment].0[document as usize] = catalog.push(&RecordFacts {
                 id,
                 shelf: Shelf(shelf.cast_unsigned()),
                 thread,
                 time,
                 author: authors.get(author).map_or("", String::as_str),
-                length: (shape >> 2) as u16,
-                is_question: shape & 1 != 0,
-                states_time: shape & 2 != 0,
+                length: (shape >> 8) as u16,
+                marks: Marks(shape as u8),
             });
         }
         let segments = segments.into_iter().map(|(positions, reader)| (reader, positions)).collect();
         Ok((Self { terms: index.schema().get_field("terms")?, segments }, catalog, progress))
+    }
+
+    pub fn add_terms_starting(&self, start: &str, terms: &mut BTreeSet<String>) -> Result<()> {
+        for (reader, _) in &self.segments {
+            let index = reader.inverted_index(self.terms)?;
+            let mut stream = index.terms().range().ge(start).into_stream()?;
+            while stream.advance() && stream.key().starts_with(start.as_bytes()) {
+                terms.insert(String::from_utf8_lossy(stream.key()).into());
+            }
+        }
+        Ok(())
     }
 
     /// Calls `found` with each record that has the term, and how often it has it.
@@ -105,6 +117,7 @@ impl Words {
     }
 }
 
+/// The numeric fields. `shape` packs a record's length above the byte of its marks.
 const NUMBERS: [&str; 5] = ["id", "shelf", "thread", "time", "shape"];
 
 fn schema() -> Schema {
@@ -122,9 +135,9 @@ fn schema() -> Schema {
     schema.build()
 }
 
-fn open(folder: &Path, source: &dyn Source) -> Result<(tantivy::Index, Progress)> {
+fn open(folder: &Path, source: &dyn Source) -> Result<(tantivy::Index, IndexedSoFar)> {
     let index = tantivy::Index::open_in_dir(folder)?;
-    let progress: Progress = serde_json::from_str(&index.load_metas()?.payload.unwrap_or_default())?;
+    let progress: IndexedSoFar = serde_json::from_str(&index.load_metas()?.payload.unwrap_or_default())?;
     ensure!(progress.format == FORMAT, "the index has another format");
     ensure!(progress.source == source.name()? && progress.last_id <= source.last_id()?, "the index is another store's");
     // tantivy panics on a file that is too short to hold the end of its footer.
@@ -140,7 +153,8 @@ fn open(folder: &Path, source: &dyn Source) -> Result<(tantivy::Index, Progress)
     Ok((index, progress))
 }
 
-/// Brings the index up to the source, from nothing if need be. The caller holds the write lock.
+/// Brings the index up to date with the source, rebuilding it if it cannot be opened. The caller holds the
+/// write lock.
 pub(crate) fn update(folder: &Path, source: &dyn Source, report: &mut dyn FnMut(usize)) -> Result<()> {
     let (index, mut progress) = match open(folder, source) {
         Ok(opened) => opened,
@@ -150,7 +164,7 @@ pub(crate) fn update(folder: &Path, source: &dyn Source, report: &mut dyn FnMut(
                 std::fs::remove_dir_all(folder)?;
             }
             std::fs::create_dir_all(folder)?;
-            let progress = Progress { format: FORMAT, source: source.name()?, ..Progress::default() };
+            let progress = IndexedSoFar { format: FORMAT, source: source.name()?, ..IndexedSoFar::default() };
             (tantivy::Index::create_in_dir(folder, schema())?, progress)
         }
     };
@@ -181,9 +195,9 @@ pub(crate) fn update(folder: &Path, source: &dyn Source, report: &mut dyn FnMut(
                 shelf => entry.shelf.0.cast_signed(),
                 thread => entry.thread,
                 time => entry.time,
-                shape => i64::from(facts.length) << 2 | i64::from(facts.states_time) << 1 | i64::from(facts.is_question),
+                shape => i64::from(facts.length) << 8 | i64::from(facts.marks.0),
                 author => entry.author.as_str(),
-                terms => analysis.terms.join(" "),
+                terms => [analysis.terms, analysis.asked].concat().join(" "),
             ))?;
         }
         report(entries.len());
@@ -201,7 +215,7 @@ fn compact(index: &tantivy::Index, mut writer: IndexWriter) -> Result<()> {
     let smallest = if segments.len() > MAX_SEGMENTS { segments.len() - MAX_SEGMENTS / 2 } else { 0 };
     let chosen = segments.iter().enumerate().filter(|(rank, segment)| *rank < smallest || segment.has_deletes());
     let chosen: Vec<_> = chosen.map(|(_, segment)| segment.id()).collect();
-    // A segment's files are kept for as long as its description is held.
+    // Tantivy does not delete a segment's files while its `SegmentMeta` is alive.
     drop(segments);
     if !chosen.is_empty() {
         writer.merge(&chosen).wait()?;

@@ -1,45 +1,54 @@
 //! A mean-pooled BERT on candle, which needs nothing installed.
 
-use super::{Embedder, MAX_TOKENS};
-use anyhow::{Context, Error, Result};
+use super::embedder::Embedder;
+use super::tokens::{self, Tokenize};
+use super::weights::Weights;
+use anyhow::{Context, Result};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, Config};
 use std::path::Path;
-use tokenizers::{PaddingParams, Tokenizer, TruncationParams};
 
 pub const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-const BATCH: usize = 8;
+/// With its padding. The memory that a batch takes grows with this.
+const BATCH_TOKENS: usize = 320;
 
 pub struct Bert {
-    model: BertModel,
-    tokenizer: Tokenizer,
+    config: Config,
+    weights: Weights,
+    tokenize: Tokenize,
 }
 
 impl Bert {
-    #[allow(unsafe_code, reason = "mapping the weights avoids holding them twice while they load")]
     pub fn load(folder: &Path) -> Result<Self> {
         let [config, tokenizer, weights] = FILES.map(|name| folder.join(name));
-        let config: Config = serde_json::from_slice(&std::fs::read(&config)?)
-            .with_context(|| format!("{} does not describe a BERT model", config.display()))?;
-        let mut tokenizer = Tokenizer::from_file(tokenizer).map_err(Error::msg)?;
-        tokenizer
-            .with_padding(Some(PaddingParams::default()))
-            .with_truncation(Some(TruncationParams { max_length: MAX_TOKENS, ..Default::default() }))
-            .map_err(Error::msg)?;
-        // SAFETY: a downloaded model file is renamed into place whole and never written again.
-        let weights = unsafe { VarBuilder::from_mmaped_safetensors(&[weights], DType::F32, &Device::Cpu) }?;
-        Ok(Self { model: BertModel::load(weights, &config)?, tokenizer })
+        let bert = Self {
+            config: serde_json::from_slice(&std::fs::read(&config)?)
+                .with_context(|| format!("{} does not describe a BERT model", config.display()))?,
+            tokenize: tokens::tokenizer(&std::fs::read(&tokenizer)?)
+                .with_context(|| format!("cannot read {}", tokenizer.display()))?,
+            weights: Weights::open(&weights).with_context(|| format!("cannot read {}", weights.display()))?,
+        };
+        bert.model_for(&[0]).map(|_| bert)
     }
 
-    fn embed_batch(&self, texts: Vec<&str>) -> Result<Vec<Vec<f32>>> {
-        let encodings = self.tokenizer.encode_batch(texts, true).map_err(Error::msg)?;
-        let stack = |row: fn(&tokenizers::Encoding) -> &[u32]| {
-            Tensor::new(encodings.iter().map(|encoding| row(encoding).to_vec()).collect::<Vec<_>>(), &Device::Cpu)
+    /// A model that knows only these tokens, by their places in the list. It shares all its other weights.
+    fn model_for(&self, tokens: &[u32]) -> Result<BertModel> {
+        let weights = VarBuilder::from_tensors(self.weights.for_tokens(tokens)?, DType::F32, &Device::Cpu);
+        Ok(BertModel::load(weights, &Config { vocab_size: tokens.len(), ..self.config.clone() })?)
+    }
+
+    fn embed_batch(&self, texts: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+        let width = texts.iter().map(Vec::len).max().unwrap_or_default();
+        let padded = |row: &dyn Fn(&Vec<u32>, usize) -> u32| {
+            let cells = texts.iter().flat_map(|text| (0..width).map(move |at| row(text, at)));
+            cells.collect::<Vec<_>>()
         };
-        let ids = stack(tokenizers::Encoding::get_ids)?;
-        let mask = stack(tokenizers::Encoding::get_attention_mask)?;
-        let states = self.model.forward(&ids, &ids.zeros_like()?, Some(&mask))?;
+        let shape = (texts.len(), width);
+        let model = self.model_for(&padded(&|text, at| text.get(at).copied().unwrap_or_default()))?;
+        let ids = Tensor::arange(0, (texts.len() * width) as u32, &Device::Cpu)?.reshape(shape)?;
+        let mask = Tensor::from_vec(padded(&|text, at| (at < text.len()).into()), shape, &Device::Cpu)?;
+        let states = model.forward(&ids, &ids.zeros_like()?, Some(&mask))?;
         let mask = mask.to_dtype(DType::F32)?.unsqueeze(2)?;
         Ok(states.broadcast_mul(&mask)?.sum(1)?.broadcast_div(&mask.sum(1)?)?.to_vec2()?)
     }
@@ -47,13 +56,18 @@ impl Bert {
 
 impl Embedder for Bert {
     fn embed(&mut self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let mut waiting = texts
+            .iter()
+            .zip(0..)
+            .map(|(text, at)| Ok(((self.tokenize)(text)?, at)))
+            .collect::<Result<Vec<(_, usize)>>>()?;
         // Texts of like length share a batch, so that little of it is padding.
-        let mut order: Vec<usize> = (0..texts.len()).collect();
-        order.sort_by_key(|&at| texts[at].len());
+        waiting.sort_by_key(|(tokens, _)| tokens.len());
         let mut vectors = vec![Vec::new(); texts.len()];
-        for batch in order.chunks(BATCH) {
-            let embedded = self.embed_batch(batch.iter().map(|&at| texts[at].as_str()).collect())?;
-            for (&at, vector) in batch.iter().zip(embedded) {
+        while let Some((longest, _)) = waiting.last() {
+            let count = (BATCH_TOKENS / longest.len().max(1)).clamp(1, waiting.len());
+            let (batch, places): (Vec<_>, Vec<_>) = waiting.drain(waiting.len() - count..).unzip();
+            for (at, vector) in places.into_iter().zip(self.embed_batch(&batch)?) {
                 vectors[at] = vector;
             }
         }

@@ -1,6 +1,6 @@
 //! fastembed's models, on an ONNX Runtime that is loaded at run time.
 
-use super::{Embedder, MAX_TOKENS};
+use super::embedder::{Embedder, MAX_TOKENS};
 use anyhow::{Context, Result};
 use fastembed::{
     InitOptionsUserDefined, OutputKey, Pooling, QuantizationMode, TextEmbedding, TokenizerFiles,
@@ -12,7 +12,8 @@ use std::sync::LazyLock;
 const TOKENIZER_FILES: [&str; 4] =
     ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
 
-/// fastembed panics when the library is missing or too old, so it is loaded here first.
+/// Whether ONNX Runtime can be used. fastembed panics when the library is missing or too old, so it is
+/// loaded here first.
 pub fn has_runtime() -> bool {
     static FOUND: LazyLock<bool> = LazyLock::new(|| {
         let usual = format!("libonnxruntime{}", std::env::consts::DLL_SUFFIX);
@@ -29,7 +30,7 @@ pub fn catalogue() -> Vec<String> {
     names
 }
 
-pub struct Model {
+pub struct OnnxModel {
     pub repository: String,
     graph: String,
     weights: Vec<String>,
@@ -38,7 +39,7 @@ pub struct Model {
     output: Option<OutputKey>,
 }
 
-impl Model {
+impl OnnxModel {
     pub fn mean_pooled(repository: &str) -> Self {
         Self {
             repository: repository.into(),
