@@ -173,6 +173,15 @@ fn search() {
             };
             report(&format!("search in {} records, {percent}% visible", source.0), (0..100).map(time).collect());
         }
+        let mut matched = 0;
+        let time = |n: i64| {
+            let words: Vec<_> = sentence(-n).split(' ').take(5).map(String::from).collect();
+            let began = Instant::now();
+            matched += index.strong_matches(&words.join(" "), 1, &|_| true).unwrap().len();
+            began.elapsed()
+        };
+        report(&format!("look for a strong match in {} records", source.0), (0..100).map(time).collect());
+        println!("of 100 random five-word messages, {matched} had one");
     }
 }
 
@@ -189,6 +198,7 @@ fn full_store() {
     let mut club = Club::start("digest.enabled = false", "");
     for size in ["an empty store", "1,000,000 messages"] {
         report(&format!("depth 1 with {size}"), owner_times(&club, "hello there", 100));
+        report(&format!("depth 1, searched, with {size}"), owner_times(&club, "describe w17 briefly", 100));
         report(&format!("depth 2 with {size}"), owner_times(&club, "remember w17 and w3400", 100));
         println!("memory with {size}: {}", memory(&club));
         let words = ["'w' || (abs(random()) % (1 + abs(random()) % 20000))"; 12].join(" || ' ' || ");

@@ -1,28 +1,20 @@
-//! The `circlet` binary: channel adapters, the portal and the command line. How a decision is made is the harness's.
+//! Starts the log and the runtime, and runs the command line.
 
-#[macro_use]
-mod output;
+use circlet::cli;
 
-mod cli;
-mod http;
-mod portal;
-mod serve;
-mod telegram;
-mod terminal;
-#[cfg(test)]
-#[path = "../harness/src/testing.rs"]
-mod testing;
-
-use circlet_harness::{heap, mask};
+use circlet_core::mask;
+use circlet_harness::heap;
+use circlet_sandbox::{helper, shell};
 use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
 
-/// Unless `TOKIO_WORKER_THREADS` says otherwise. Turns share one store and leave their slow work to other threads, so
-/// more of these mostly add wake-ups.
+/// The runtime's threads, unless `TOKIO_WORKER_THREADS` is set. Turns share one store and leave their slow work to
+/// other threads, so more of these mostly add wake-ups.
 const WORKER_THREADS: usize = 1;
 
 fn main() -> ExitCode {
+    helper::dispatch(&[&shell::PARSE_JOB]);
     heap::share_one_arena();
     let arguments = cli::parse();
     start_log();
@@ -31,19 +23,22 @@ fn main() -> ExitCode {
     if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
         runtime.worker_threads(WORKER_THREADS);
     }
-    let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(cli::run(arguments));
-        // Dropping the tasks kills the programs that they started. A thread still waiting for input is left behind.
-        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
-        outcome
-    });
-    outcome.map_or_else(
-        |error| {
+    let outcome = match runtime.enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(cli::run(arguments));
+            // Dropping the tasks kills the programs that they started. A thread still waiting for input is left behind.
+            runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+            outcome
+        }
+        Err(error) => Err(error.into()),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
             eprintln!("circlet: {}", mask::secrets(&format!("{error:#}")));
             failure
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
 }
 
 /// Only circlet's own lines are logged, since a library's may hold a URL or a message.
@@ -60,15 +55,11 @@ struct MaskedLog;
 
 impl std::io::Write for MaskedLog {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
-        std::io::stderr().write_all(mask::secrets(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+        std::io::stderr().write_all(mask::secrets(&String::from_utf8_lossy(line)).as_bytes())?;
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
-}
-
-/// Whether a link in somebody's text may be made clickable.
-fn is_web_link(address: &str) -> bool {
-    url::Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "mailto"))
 }

@@ -1,10 +1,10 @@
 //! Results on standard output, for people or as JSON.
 
-use circlet_harness::text;
+use circlet_core::text;
 use serde::Serialize;
 use std::io::Write;
 
-/// As `println!`, but a reader that has gone away is no error.
+/// As `println!`, but exits quietly instead of panicking when the pipe is closed.
 macro_rules! say {
     ($($argument:tt)*) => {
         $crate::output::write(&format!("{}\n", format_args!($($argument)*)))
@@ -14,11 +14,11 @@ macro_rules! say {
 pub fn write(text: &str) {
     let mut stdout = std::io::stdout().lock();
     if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        let is_closed = error.kind() == std::io::ErrorKind::BrokenPipe;
-        if !is_closed {
-            eprintln!("circlet: cannot write the result: {error}");
+        if error.kind() == std::io::ErrorKind::BrokenPipe {
+            std::process::exit(0);
         }
-        std::process::exit((!is_closed).into());
+        eprintln!("circlet: cannot write the result: {error}");
+        std::process::exit(1);
     }
 }
 
@@ -28,7 +28,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints `value` as JSON, or else the lines. What people wrote cannot steer the terminal.
+    /// Prints `value` as JSON, or else the lines with their control characters escaped, so that nobody's text can
+    /// control the terminal.
     pub fn one(self, value: &impl Serialize, lines: impl FnOnce() -> Vec<String>) -> anyhow::Result<()> {
         if self.json {
             say!("{}", serde_json::to_string(value)?);
@@ -45,7 +46,7 @@ impl Output {
         self.list_as(items, |item| serde_json::json!(item), heading, row)
     }
 
-    /// As [`Self::list`], for items whose JSON is not their own.
+    /// As [`Self::list`], with a function that makes each item's JSON.
     pub fn list_as<T>(
         self,
         items: &[T],
@@ -53,20 +54,26 @@ impl Output {
         heading: &str,
         row: impl Fn(&T) -> Vec<String>,
     ) -> anyhow::Result<()> {
-        if items.is_empty() && !self.json {
+        if self.json {
+            say!("{}", serde_json::Value::Array(items.iter().map(json).collect()));
+            return Ok(());
+        }
+        if items.is_empty() {
             eprintln!("There are none.");
             return Ok(());
         }
-        self.one(&items.iter().filter(|_| self.json).map(json).collect::<Vec<_>>(), || {
-            let cells = items.iter().map(|item| row(item).iter().map(|cell| text::excerpt(cell, 160)).collect());
-            let rows: Vec<Vec<String>> =
-                [heading.split('\t').map(String::from).collect()].into_iter().chain(cells).collect();
-            align(&rows, "  ")
-        })
+        let mut rows: Vec<Vec<String>> = vec![heading.split('\t').map(String::from).collect()];
+        for item in items {
+            rows.push(row(item).iter().map(|cell| text::excerpt(cell, 160)).collect());
+        }
+        for line in align(&rows, "  ") {
+            say!("{}", text::reveal(&line));
+        }
+        Ok(())
     }
 }
 
-/// Pads each column to its widest cell, within reason.
+/// Pads each column to its widest cell, but to no more than 40 characters.
 pub fn align(rows: &[Vec<String>], gap: &str) -> Vec<String> {
     const WIDEST: usize = 40;
     let width = |column: usize| {

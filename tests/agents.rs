@@ -196,6 +196,7 @@ fn outside_servers_are_opened_tool_by_tool_and_come_back_after_a_failure() {
     wait_until("the tools", || club.ask(BOARD, &[reads("club")]).results() == ["from outside"]);
     club.ask(BOARD, &[writes("club")]);
     wait_until("the tools", || club.ask(OWNER, &[reads("web")]).results() == ["from outside"]);
+    club.need_earlier_text();
     club.say(OWNER, OWNER, "go", &[writes("club")]);
     assert!(!outside.file("made").exists());
     club.order(OWNER, OWNER, "/new");
@@ -205,7 +206,11 @@ fn outside_servers_are_opened_tool_by_tool_and_come_back_after_a_failure() {
     outside.kill();
     assert!(club.ask(OWNER, &[reads("web")]).results()[0].starts_with("Error"));
     outside.serve();
-    wait_until("the reconnection", || club.ask(OWNER, &[reads("web")]).results() == ["from outside"]);
+    wait_until("the reconnection", || {
+        // After the server's own words, what is sent to it would need a confirmation.
+        club.order(OWNER, OWNER, "/new");
+        club.ask(OWNER, &[reads("web")]).results() == ["from outside"]
+    });
 }
 
 #[test]

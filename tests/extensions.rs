@@ -1,7 +1,7 @@
 //! Plugins, skills and the bench.
 
 use crate::rig::*;
-use circlet_harness::text::sha256;
+use circlet_core::text::sha256;
 
 /// A plugin named "gate" whose entry is this shell script.
 fn package(club: &Club, script: &str, mut manifest: Value) -> String {
@@ -25,9 +25,9 @@ fn each_hook_can_veto_its_own_step_and_a_broken_one_does() {
     let veto = r#"grep -q forbidden && echo '{"decision": "deny", "reason": "not that"}' || echo '{}'"#;
     club.put("a", "forbidden words");
     activate(&club, veto, json!({"hooks": ["before-model", "before-tool", "after-tool", "after-response"]}));
-    let results = club.ask(OWNER, &[write("forbidden", "x"), read("a"), write("fine", "x")]).results();
+    let results = club.ask(OWNER, &[write("fine", "x"), write("forbidden", "x"), read("a")]).results();
     assert!(
-        results[0].contains("hook-veto") && results[1].contains("withheld") && results[2] == "Wrote fine.",
+        results[0] == "Wrote fine." && results[1].contains("hook-veto") && results[2].contains("withheld"),
         "{results:?}"
     );
     wait_until("the last hook", || club.run(&["turn", "show", "1"]).contains("gate after-response, passed"));

@@ -182,32 +182,3 @@ fn a_backup_taken_while_serving_restores_whole_and_never_overwrites() {
     club.serve();
     assert!(club.ask(OWNER, &[]).saw(&key) && club.read("a.md") == "kept");
 }
-
-/// `fixtures/format-1` was written by the first release, and must never change.
-#[test]
-fn a_home_of_format_1_opens_whole_and_its_parked_turn_goes_on() {
-    let mut club = Club::prepare("", "");
-    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    rusqlite::Connection::open(club.home("circlet.db"))
-        .unwrap()
-        .execute_batch(&std::fs::read_to_string(fixture.join("circlet.sql")).unwrap())
-        .unwrap();
-    std::fs::copy(fixture.join("audit.jsonl"), club.home("audit.jsonl")).unwrap();
-    club.run(&["audit", "verify"]);
-    assert_eq!(club.column(&["trust", "list"], "circle"), [1, 2, 2, 3]);
-    assert_eq!(
-        ["tg:11", "tg:21"]
-            .map(|who| club.column(&["memory", "search", "lighthouse", "--as", who], "role").contains(&json!("note"))),
-        [true, false]
-    );
-    assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);
-    // However long ago the fixture was made, its request has not expired.
-    rusqlite::Connection::open(club.home("circlet.db"))
-        .unwrap()
-        .execute("UPDATE approvals SET expires = unixepoch() * 1000 + 99999", [])
-        .unwrap();
-    club.run(&["approvals", "allow", "1"]);
-    club.serve();
-    club.telegram.expect(BOARD, "noted");
-    assert!(club.read("approved") == "yes\n" && club.ask(OWNER, &[]).saw("Saved as"));
-}

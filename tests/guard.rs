@@ -209,8 +209,8 @@ fn a_request_that_expires_or_outlives_its_speakers_trust_or_target_never_runs() 
     club.send(BOARD, &[bash("touch mark")]);
     club.card();
     club.run(&["trust", "set", "tg:21", "insiders"]);
-    club.run(&["approvals", "allow", &club.column(&["approvals", "list"], "id")[0].to_string()]);
     club.telegram.expect(BOARD, "cancelled");
+    assert!(club.column(&["approvals", "list"], "id").is_empty());
     assert!(!club.file("mark").exists());
 }
 
@@ -225,6 +225,7 @@ fn a_call_too_long_for_a_card_is_attached_whole() {
 #[test]
 fn outside_words_lower_the_owners_turn_until_they_are_cleaned_away() {
     let club = Club::start("", "");
+    club.need_earlier_text();
     let own = club.ask(OWNER, &[]).key;
     for fields in [
         json!({"forward_origin": {"type": "hidden_user", "sender_user_name": "X"}}),
@@ -253,11 +254,11 @@ fn a_question_gets_a_read_only_sandbox_without_network_in_three_languages() {
         ("can you restart it?", true),
     ] {
         let results = club
-            .say(OWNER, OWNER, text, &[bash("cat log"), bash("touch mark"), bash(&connect), write("written", "x")])
+            .say(OWNER, OWNER, text, &[bash("cat log"), bash("touch mark"), write("written", "x"), bash(&connect)])
             .results();
         assert_eq!(results[0], "the log");
         assert_eq!(
-            [club.file("mark").exists(), !results[2].contains("[Exit code"), club.file("written").exists()],
+            [club.file("mark").exists(), !results[3].contains("[Exit code"), club.file("written").exists()],
             [is_request; 3],
             "{text}"
         );
@@ -304,7 +305,7 @@ fn the_audit_log_holds_verdicts_and_outcomes_but_no_words_and_notices_changes() 
         (&entry("TrustDenied")["rule"], &entry("CallExecuted")["exit_code"]),
         (&json!("trust-change"), &json!(3))
     );
-    assert_eq!(entry("CallExecuted")["output_sha256"], circlet_harness::text::sha256("hi\n[Exit code 3.]"));
+    assert_eq!(entry("CallExecuted")["output_sha256"], circlet_core::text::sha256("hi\n[Exit code 3.]"));
     assert!(club.run(&["turn", "show", "1"]).contains("allow (within-row), exit 3"));
     club.run(&["audit", "verify"]);
     let whole = std::fs::read_to_string(club.home("audit.jsonl")).unwrap();

@@ -81,7 +81,7 @@ fn three_failures_pause_a_task_and_tell_its_creator() {
 }
 
 #[test]
-fn a_release_is_confirmed_by_its_speaker_and_by_a_recurring_task_only_once() {
+fn a_release_is_confirmed_by_its_speaker_and_again_at_each_run_of_a_task() {
     let club = Club::start("", "");
     let talk = club.send(BOARD, &[call("portal_announce", json!({"circle": "insiders", "text": "regatta on Sunday"}))]);
     let card = wait_for("the speaker's card", || club.open_card(BOARD));
@@ -102,7 +102,7 @@ fn a_release_is_confirmed_by_its_speaker_and_by_a_recurring_task_only_once() {
     club.run(&["task", "add", &format!("do {key}"), "--cron", "0 9 * * *", "--as", "tg:11"]);
     for run in 1..=2 {
         bring_forward(&club);
-        (run == 1).then(|| club.decide("Allow once"));
+        club.decide("Allow once");
         wait_until("the run", || {
             club.telegram.to(OWNER).iter().filter(|message| message.text == format!("did {key}")).count() == run
         });

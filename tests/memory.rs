@@ -177,7 +177,8 @@ fn kb_search_follows_changes_and_the_row() {
 
 #[test]
 fn a_trained_learner_raises_the_depth_only_when_it_is_on() {
-    let mut club = Club::start("", "");
+    // All the talk stays in the history, so that no strong match raises the depth first.
+    let mut club = Club::start("", "depth.1.history = 200");
     for n in 0..60 {
         let (text, replies) = if n % 3 == 0 {
             ("name the one from before", vec![call("memory_search", json!({"query": "x"}))])

@@ -119,3 +119,20 @@ fn another_site_cannot_post_and_peoples_text_stays_text() {
             && download.header("content-type") == "application/octet-stream"
     );
 }
+
+#[test]
+fn the_portal_and_the_command_line_give_access_by_the_same_rule() {
+    let club = Club::start("", "");
+    let cookie = club.sign_in("boss", "owner");
+    let invite = |name: &str| {
+        club.post("/people/invite", &[FORM, ("cookie", &cookie)], format!("identity=agent:{name}&circle=board"))
+    };
+    club.run(&["trust", "block", "agent:pest"]);
+    assert!(club.fail(&["token", "create", "agent:pest"]).contains("agent:pest is blocked"));
+    assert!(invite("pest").text.contains("agent:pest is blocked"));
+    assert!(invite("scout").text.contains("circlet_"));
+    let listed = club.json(&["trust", "list"]);
+    let entry =
+        |identity: &str| listed.as_array().unwrap().iter().find(|person| person["identity"] == identity).unwrap();
+    assert_eq!((&entry("agent:pest")["blocked"], &entry("agent:scout")["circle"]), (&json!(true), &json!(2)));
+}

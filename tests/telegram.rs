@@ -291,7 +291,7 @@ fn a_newcomer_gets_one_card_and_only_an_owners_own_word_places_them() {
         STRANGER,
         json!({"text": "/whoami", "from": {"id": STRANGER, "language_code": "ru-RU"}}),
     );
-    club.telegram.expect(STRANGER, "круг board");
+    club.telegram.expect(STRANGER, "круг правление");
     let menu = |person| {
         wait_for("the menu", || {
             club.telegram.calls("setmycommands").into_iter().find(|call| call["scope"]["chat_id"] == person)

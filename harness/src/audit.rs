@@ -1,14 +1,19 @@
 //! The audit log's events. They hold no message text, and of a call's arguments only a short masked excerpt.
 
-use crate::Identity;
-use crate::store::{Db, Wake};
+use crate::store::{self, Db, Wake};
 use anyhow::Result;
+use circlet_core::identity::Identity;
+use circlet_core::words;
 use serde_json::{Value, json};
+
+#[path = "compat/audit.rs"]
+mod released;
+pub use released::*;
 
 pub const CHAIN: &str = "audit.jsonl";
 
 words! {
-    pub enum Event {
+    pub enum AuditEvent {
         TrustAllowed = "TrustAllowed",
         TrustAsked = "TrustAsked",
         TrustDenied = "TrustDenied",
@@ -20,43 +25,54 @@ words! {
         PassRevoked = "PassRevoked",
         SignedIn = "SignedIn",
         DepthChosen = "DepthChosen",
+        CleanRetry = "CleanRetry",
+        DraftShared = "DraftShared",
+        GrantGiven = "GrantGiven",
+        GrantRevoked = "GrantRevoked",
+        DeputyChanged = "DeputyChanged",
+        Linked = "Linked",
+        Unlinked = "Unlinked",
+        NameReused = "NameReused",
+        PersonErased = "PersonErased",
         TurnUndone = "TurnUndone",
         JobEnded = "JobEnded",
         Forgotten = "Forgotten",
         Published = "Published",
+        Vouched = "Vouched",
+        ToolsAccepted = "ToolsAccepted",
         PluginChanged = "PluginChanged",
         SkillChanged = "SkillChanged",
         EngagementChanged = "EngagementChanged",
     }
 }
 
-impl Db<'_> {
-    /// `identity` is who did it, or for whom.
-    pub(crate) fn audit(&self, event: Event, identity: &Identity, details: Value) -> Result<()> {
-        self.log(CHAIN, json!({"event": event, "identity": identity}), details)
-    }
+/// Adds an event to the audit log. `identity` is who caused it, or on whose behalf it happened.
+pub(crate) fn record(db: &Db, event: AuditEvent, identity: &Identity, details: Value) -> Result<()> {
+    append(db, CHAIN, json!({"event": event, "identity": identity}), details)
+}
 
-    pub(crate) fn log(&self, chain: &str, heading: Value, details: Value) -> Result<()> {
-        let mut entry = serde_json::Map::from_iter([("time".into(), json!(self.now))]);
-        for part in [heading, details] {
-            if let Value::Object(fields) = part {
-                entry.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
-            }
+pub(crate) fn append(db: &Db, chain: &str, heading: Value, details: Value) -> Result<()> {
+    let mut entry = serde_json::Map::from_iter([("time".into(), json!(db.now))]);
+    for part in [heading, details] {
+        if let Value::Object(fields) = part {
+            entry.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
         }
-        // Every turn has one of these, so they wait for the next other entry, or the next minute, to share its syncs.
-        if entry.get("event").is_none_or(|event| event != Event::DepthChosen.word()) {
-            self.wake(Wake::Chains);
-        }
-        self.add_to_chain(chain, &entry.into())
     }
+    // Every turn logs its depth. To save disk syncs, that entry is written with the next other one, or within a minute.
+    let can_wait = entry.get("event").is_some_and(|event| event == AuditEvent::DepthChosen.word());
+    if !can_wait {
+        db.wake(Wake::Chains);
+    }
+    store::chains::add(db, chain, &entry.into())
 }
 
 /// What an entry says beyond its number, time, event and identity, on one line.
 pub fn details(entry: &Value) -> String {
     let is_detail = |name: &str| !["seq", "time", "event", "identity", "hash", "output_sha256"].contains(&name);
     let details = entry.as_object().into_iter().flatten().filter(|(name, value)| is_detail(name) && *value != "");
-    details
-        .map(|(name, value)| format!("{name} {}", value.as_str().map_or_else(|| value.to_string(), String::from)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let describe = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{name} {text}"),
+        other => format!("{name} {other}"),
+    };
+    details.map(describe).collect::<Vec<_>>().join(", ")
 }

@@ -1,8 +1,11 @@
 //! A backup is a tar file of the home's own state. Search indexes are left out, since they are rebuilt.
 
-use crate::store::Store;
-use crate::{Engine, Home, audit, home, hub};
-use anyhow::{Context, Result, ensure};
+use crate::audit;
+use crate::home::{self, Home};
+use crate::installation::Installation;
+use crate::store::{self, Store};
+use anyhow::{Context, Result, bail, ensure};
+use circlet_models::hub;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -24,46 +27,61 @@ const KEPT: &[&str] = &[
 ];
 const WITH_WORKSPACE: &[&str] = &["workspace", "trash"];
 
-impl Engine {
-    /// Works while a server runs. The archive holds saved keys, so it is its owner's alone.
-    pub fn back_up(&self, path: &Path, with_workspace: bool) -> Result<()> {
-        ensure!(!path.exists(), "{} exists already", path.display());
-        // While the logs are locked they cannot get ahead of the store's copy.
-        let mut logs: Vec<(String,)> = self
-            .store
-            .read(|db| db.all("SELECT chain FROM chain_heads UNION SELECT chain FROM chain_pending ORDER BY 1", []))?;
-        logs.extend(logs.is_empty().then(|| (audit::CHAIN.into(),)));
-        let _locks = logs.iter().map(|(name,)| self.chain(name).flush()).collect::<Result<Vec<_>>>()?;
-        let scratch = tempfile::tempdir_in(self.home.root())?;
-        self.store.copy_to(&scratch.path().join(STORE))?;
-        let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-        let cannot_write = || format!("cannot write in {}", folder.display());
-        let folder = folder.canonicalize().with_context(cannot_write)?;
-        let source = |name: &str| self.home.root().join(name).canonicalize().ok();
-        // It would take itself in, and in the workspace other circles could read it.
-        let around =
-            KEPT.iter().chain(WITH_WORKSPACE).find(|name| source(name).is_some_and(|kept| folder.starts_with(kept)));
-        ensure!(around.is_none(), "a backup cannot be kept in the home's {} folder", around.unwrap_or(&""));
-        let mut archive = tar::Builder::new(NamedTempFile::new_in(&folder).with_context(cannot_write)?);
-        archive.follow_symlinks(false);
-        archive.append_path_with_name(scratch.path().join(STORE), STORE)?;
-        for name in KEPT.iter().chain(WITH_WORKSPACE.iter().filter(|_| with_workspace)) {
-            if let Some(source) = source(name) {
-                append(&mut archive, &source, Path::new(name)).with_context(|| format!("cannot back up {name}"))?;
-            }
-        }
-        let checksum = hub::sha256_of(File::open(archive.get_ref().path())?)?;
-        let mut header = tar::Header::new_gnu();
-        header.set_size(checksum.len() as u64);
-        header.set_mode(0o600);
-        archive.append_data(&mut header, CHECKSUM, checksum.as_bytes())?;
-        let file = archive.into_inner()?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+/// Writes a backup, even while a server runs. Only its owner can read the file, since it holds saved keys.
+pub fn write(installation: &Installation, path: &Path, with_workspace: bool) -> Result<()> {
+    ensure!(!path.exists(), "{} exists already", path.display());
+    // The logs stay locked to the end, so that they get no entry that the copy of the store lacks.
+    let mut logs = installation.store.read(store::chains::names)?;
+    if logs.is_empty() {
+        logs.push(audit::CHAIN.into());
     }
+    let _locks = logs.iter().map(|name| installation.chain(name).flush()).collect::<Result<Vec<_>>>()?;
+    let scratch = tempfile::tempdir_in(installation.home.root())?;
+    installation.store.copy_to(&scratch.path().join(STORE))?;
+    let mut archive = tar::Builder::new(temporary_file_beside(path, &installation.home)?);
+    archive.follow_symlinks(false);
+    archive.append_path_with_name(scratch.path().join(STORE), STORE)?;
+    let workspace = if with_workspace { WITH_WORKSPACE } else { &[] };
+    for name in KEPT.iter().chain(workspace) {
+        if let Some(source) = existing_path(&installation.home, name) {
+            append(&mut archive, &source, Path::new(name)).with_context(|| format!("cannot back up {name}"))?;
+        }
+    }
+    append_checksum(&mut archive)?;
+    let file = archive.into_inner()?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(())
 }
 
-/// Sockets and pipes hold nothing, and are left out.
+/// The resolved path of a file or folder of the home, if it exists.
+fn existing_path(home: &Home, name: &str) -> Option<PathBuf> {
+    home.root().join(name).canonicalize().ok()
+}
+
+/// Refuses a folder that backups include: the archive would contain itself, and in the workspace other circles could
+/// read it.
+fn temporary_file_beside(path: &Path, home: &Home) -> Result<NamedTempFile> {
+    let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+    let cannot_write = || format!("cannot write in {}", folder.display());
+    let folder = folder.canonicalize().with_context(cannot_write)?;
+    for name in KEPT.iter().chain(WITH_WORKSPACE) {
+        if existing_path(home, name).is_some_and(|included| folder.starts_with(included)) {
+            bail!("a backup cannot be kept in the home's {name} folder");
+        }
+    }
+    NamedTempFile::new_in(&folder).with_context(cannot_write)
+}
+
+fn append_checksum(archive: &mut tar::Builder<NamedTempFile>) -> Result<()> {
+    let checksum = hub::sha256_of(File::open(archive.get_ref().path())?)?;
+    let mut header = tar::Header::new_gnu();
+    header.set_size(checksum.len() as u64);
+    header.set_mode(0o600);
+    Ok(archive.append_data(&mut header, CHECKSUM, checksum.as_bytes())?)
+}
+
+/// Adds a file or a whole folder under `name`, without sockets and pipes.
 fn append(archive: &mut tar::Builder<NamedTempFile>, source: &Path, name: &Path) -> Result<()> {
     for entry in ignore::WalkBuilder::new(source).standard_filters(false).build() {
         let entry = entry?;
@@ -79,39 +97,53 @@ fn append(archive: &mut tar::Builder<NamedTempFile>, source: &Path, name: &Path)
 pub fn restore(archive: &Path, home: &Home) -> Result<()> {
     let _lock = home.try_serve()?.context("a server is running in this home")?;
     let staging = tempfile::tempdir_in(home.root())?;
-    let unpack = || {
-        let mut is_whole = false;
-        for entry in tar::Archive::new(File::open(archive)?).entries()? {
-            let mut entry = entry?;
-            if entry.path()? == Path::new(CHECKSUM) {
-                let found = hub::sha256_of(File::open(archive)?.take(entry.raw_header_position()))?;
-                is_whole = std::io::read_to_string(entry.take(64))? == found;
-                break;
-            }
-            let top =
-                entry.path()?.components().next().and_then(|top| {
-                    if let Component::Normal(name) = top { name.to_str().map(String::from) } else { None }
-                });
-            let is_known =
-                top.is_some_and(|top| top == STORE || KEPT.iter().chain(WITH_WORKSPACE).any(|name| *name == top));
-            ensure!(is_known && entry.unpack_in(staging.path())?, "it holds {}", entry.path()?.display());
+    unpack_and_check(archive, staging.path())
+        .with_context(|| format!("{} is not a whole backup of circlet", archive.display()))?;
+    move_into_home(staging.path(), home)
+}
+
+fn unpack_and_check(archive: &Path, staging: &Path) -> Result<()> {
+    let mut checksum_matches = false;
+    for entry in tar::Archive::new(File::open(archive)?).entries()? {
+        let mut entry = entry?;
+        if entry.path()? == Path::new(CHECKSUM) {
+            let found = hub::sha256_of(File::open(archive)?.take(entry.raw_header_position()))?;
+            checksum_matches = std::io::read_to_string(entry.take(64))? == found;
+            break;
         }
-        ensure!(is_whole, "it is cut short, or was changed");
-        ensure!(staging.path().join(STORE).is_file(), "it holds no store");
-        Store::open(&Home::open(staging.path())?, Default::default())?.check_integrity()
-    };
-    unpack().with_context(|| format!("{} is not a whole backup of circlet", archive.display()))?;
-    let walk = ignore::WalkBuilder::new(staging.path()).standard_filters(false).build().flatten().skip(1);
+        let is_expected = belongs_in_backup(&entry.path()?);
+        ensure!(is_expected && entry.unpack_in(staging)?, "it holds {}", entry.path()?.display());
+    }
+    ensure!(checksum_matches, "it is cut short, or was changed");
+    ensure!(staging.join(STORE).is_file(), "it holds no store");
+    Store::open(&Home::open(staging)?, Default::default())?.check_integrity()
+}
+
+fn belongs_in_backup(path: &Path) -> bool {
+    let Some(Component::Normal(top)) = path.components().next() else { return false };
+    top == STORE || KEPT.iter().chain(WITH_WORKSPACE).any(|name| top == *name)
+}
+
+/// Moves nothing if any file would be overwritten.
+fn move_into_home(staging: &Path, home: &Home) -> Result<()> {
     let mut moves = Vec::new();
-    for entry in walk.filter(|entry| entry.depth() > 1 || entry.file_name() != "migrate.lock") {
-        let target = home.root().join(entry.path().strip_prefix(staging.path())?);
+    for entry in ignore::WalkBuilder::new(staging).standard_filters(false).build().flatten().skip(1) {
+        // Opening the store to check it left this file behind.
+        if entry.depth() <= 1 && entry.file_name() == "migrate.lock" {
+            continue;
+        }
+        let target = home.root().join(entry.path().strip_prefix(staging)?);
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        let is_free = target.symlink_metadata().is_err() || is_folder && target.is_dir();
+        let is_free = target.symlink_metadata().is_err() || (is_folder && target.is_dir());
         ensure!(is_free, "{} exists, and restore never overwrites: restore into an empty home", target.display());
         moves.push((entry.into_path(), target, is_folder));
     }
     for (source, target, is_folder) in moves {
-        if is_folder { home::private_folder(&target) } else { fs::rename(source, target) }?;
+        if is_folder {
+            home::private_folder(&target)?;
+        } else {
+            fs::rename(source, target)?;
+        }
     }
     Ok(())
 }

@@ -4,9 +4,11 @@
 //! ends in `"hash":"…"}`: the SHA-256 of the previous line's hash followed by all of the line before `,"hash"`. The
 //! store keeps the last hash, so that a file with its end cut off does not verify.
 
-use crate::store::{Head, Store};
-use crate::{Home, home, text};
+use crate::home::{self, Home};
+use crate::store::{self, Store};
 use anyhow::{Context, Result, bail, ensure};
+use circlet_core::chain_head::Head;
+use circlet_core::text;
 use serde_json::{Map, Value};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -17,7 +19,7 @@ const BATCH: u32 = 2000;
 
 pub struct Chain<'a> {
     store: &'a Store,
-    /// The file's path from the home.
+    /// The file's path relative to the home, and the chain's key in the store.
     name: String,
     path: PathBuf,
 }
@@ -32,24 +34,31 @@ impl<'a> Chain<'a> {
         let mut file = home::private_file(&self.path)?;
         file.lock()?;
         loop {
-            let (mut head, pending) =
-                self.store.read(|db| Ok((db.chain_head(&self.name)?, db.chain_pending(&self.name, BATCH)?)))?;
+            let (mut head, pending) = self.store.read(|db| {
+                Ok((store::chains::head(db, &self.name)?, store::chains::pending(db, &self.name, BATCH)?))
+            })?;
             let Some(&(last, _)) = pending.last() else { return Ok(file) };
-            // The file must never hold what a power cut could take from the store.
+            // The store is synced first, so that a power cut cannot leave the file with entries that the store has
+            // lost.
             self.store.sync()?;
             let start = head.length.cast_unsigned();
-            let lines: String = pending.into_iter().map(|(_, entry)| link(&mut head, entry)).collect();
-            // A crash may have left some of these same lines behind. Anything else there stays, for `verify` to find.
-            let mut present = Vec::new();
-            file.seek(SeekFrom::Start(start))?;
-            Read::take(&file, lines.len() as u64).read_to_end(&mut present)?;
-            let missing = lines.as_bytes().strip_prefix(present.as_slice()).unwrap_or(lines.as_bytes());
-            file.write_all(missing)
-                .and_then(|()| file.sync_data())
-                .with_context(|| format!("cannot write {}", self.path.display()))?;
+            let lines: String = pending.into_iter().map(|(_, entry)| next_line(&mut head, entry)).collect();
+            self.append_missing(&mut file, start, lines.as_bytes())?;
             head.length = file.metadata()?.len().cast_signed();
-            self.store.write(|db| db.advance_chain(&self.name, &head, last))?;
+            self.store.write(|db| store::chains::advance(db, &self.name, &head, last))?;
         }
+    }
+
+    /// Appends `lines`, less any beginning of them that an interrupted flush left at `start`. Other bytes found there
+    /// are kept, so that `verify` reports them.
+    fn append_missing(&self, file: &mut File, start: u64, lines: &[u8]) -> Result<()> {
+        let mut present = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        Read::take(&*file, lines.len() as u64).read_to_end(&mut present)?;
+        let missing = lines.strip_prefix(present.as_slice()).unwrap_or(lines);
+        let cannot_write = || format!("cannot write {}", self.path.display());
+        file.write_all(missing).with_context(cannot_write)?;
+        file.sync_data().with_context(cannot_write)
     }
 
     fn lines(&self) -> Result<impl Iterator<Item = std::io::Result<Vec<u8>>> + use<>> {
@@ -58,7 +67,7 @@ impl<'a> Chain<'a> {
         Ok(BufReader::new(file).split(b'\n'))
     }
 
-    /// Oldest first.
+    /// All entries, oldest first.
     pub fn entries(&self) -> Result<Vec<Value>> {
         let parse = |(index, line): (usize, std::io::Result<Vec<u8>>)| {
             serde_json::from_slice(&line?)
@@ -76,7 +85,7 @@ impl<'a> Chain<'a> {
         Ok(tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
-    /// Returns the number of entries.
+    /// Checks each line's hash, and the last against the store. Returns the number of entries.
     pub fn verify(&self) -> Result<i64> {
         let path = self.path.display();
         let mut lines = self.lines()?;
@@ -84,25 +93,35 @@ impl<'a> Chain<'a> {
         for line in lines.by_ref() {
             count += 1;
             let line = String::from_utf8_lossy(&line?).into_owned();
-            match line.rsplit_once(HASH_KEY).map(|(body, rest)| (text::sha256(format!("{hash}{body}")), rest)) {
-                Some((expected, rest)) if rest.strip_suffix("\"}") == Some(&expected) => hash = expected,
-                _ => bail!("{path}: line {count} was changed, or a line before it was removed"),
+            match verified_hash(&line, &hash) {
+                Some(next) => hash = next,
+                None => bail!("{path}: line {count} was changed, or a line before it was removed"),
             }
         }
-        let head = self.store.read(|db| db.chain_head(&self.name))?;
+        let head = self.store.read(|db| store::chains::head(db, &self.name))?;
         ensure!(count == head.seq, "{path} has {count} entries, but the store knows of {}", head.seq);
         ensure!(hash == head.hash, "{path} was rewritten: its last hash is not the one in the store");
         Ok(count)
     }
 }
 
-fn link(head: &mut Head, entry: Value) -> String {
+/// The hash that `line` ends in, if it is the right one after `previous_hash`.
+fn verified_hash(line: &str, previous_hash: &str) -> Option<String> {
+    let (body, rest) = line.rsplit_once(HASH_KEY)?;
+    let stated = rest.strip_suffix("\"}")?;
+    let expected = text::sha256(format!("{previous_hash}{body}"));
+    (stated == expected).then_some(expected)
+}
+
+/// Returns the entry's line, numbered and hashed, and advances `head` past it.
+fn next_line(head: &mut Head, entry: Value) -> String {
     head.seq += 1;
     let mut fields = Map::from_iter([("seq".into(), head.seq.into())]);
     if let Value::Object(entry) = entry {
         fields.extend(entry);
     }
     let mut body = Value::Object(fields).to_string();
+    // The hash goes in before the closing brace.
     body.pop();
     head.hash = text::sha256(format!("{}{body}", head.hash));
     format!("{body}{HASH_KEY}{}\"}}\n", head.hash)
@@ -115,12 +134,12 @@ mod tests {
 
     #[test]
     fn a_flush_cut_off_at_any_byte_is_completed_without_a_repeat() {
-        let whole: String = (0..3).scan(Head::default(), |head, n| Some(link(head, json!({"n": n})))).collect();
+        let whole: String = (0..3).scan(Head::default(), |head, n| Some(next_line(head, json!({"n": n})))).collect();
         for cut in (0..=whole.len()).step_by(37) {
             let folder = tempfile::tempdir().unwrap();
             let home = Home::open(folder.path()).unwrap();
             let store = Store::open(&home, Default::default()).unwrap();
-            store.write(|db| (0..3).try_for_each(|n| db.add_to_chain("log", &json!({"n": n})))).unwrap();
+            store.write(|db| (0..3).try_for_each(|n| store::chains::add(db, "log", &json!({"n": n})))).unwrap();
             std::fs::write(folder.path().join("log"), &whole[..cut]).unwrap();
             assert_eq!(Chain::new(&store, &home, "log").verify().unwrap(), 3);
         }

@@ -1,6 +1,12 @@
-//! What a message's words call for: a depth, or the caution owed to a question. The words are in `data/cues.toml`.
+//! Tells from a message's words how much recall it needs, and whether it is a question. The words are in
+//! `data/cues.toml`.
 
-use crate::policy::Depth;
+mod question;
+
+pub use question::is_question;
+
+use circlet_core::policy::Depth;
+use circlet_core::text;
 use circlet_memory::{contains_phrase, words_of};
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
@@ -25,58 +31,87 @@ pub enum Cue {
     Refusal,
 }
 
+/// A key of `data/cues.toml`.
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[serde(untagged)]
+enum List {
+    Cue(Cue),
+    Grammar(question::Grammar),
+}
+
 /// Cues stand near the ends of what a person writes; the middle of a long message is pasted material.
 const READ_BYTES: usize = 4000;
 
-static PHRASES: LazyLock<HashMap<Cue, Vec<String>>> = LazyLock::new(|| {
-    let languages: BTreeMap<String, HashMap<Cue, Vec<String>>> =
+static PHRASES: LazyLock<HashMap<List, Vec<String>>> = LazyLock::new(|| {
+    let languages: BTreeMap<String, HashMap<List, Vec<String>>> =
         toml::from_str(include_str!("../data/cues.toml")).expect("the built-in cues parse");
     let mut merged: HashMap<_, Vec<_>> = HashMap::new();
-    for (cue, phrases) in languages.into_values().flatten() {
-        merged.entry(cue).or_default().extend(phrases);
+    for (list, phrases) in languages.into_values().flatten() {
+        merged.entry(list).or_default().extend(phrases);
     }
     merged
 });
 
 fn ends_of(text: &str) -> String {
-    crate::text::cut_middle(text, READ_BYTES)
+    text::cut_middle(text, READ_BYTES)
 }
 
-impl Cue {
+/// Finds the phrases of one list, in any language.
+trait Phrases: Copy {
+    fn list(self) -> List;
+
     fn phrases(self) -> impl Iterator<Item = &'static str> {
-        PHRASES.get(&self).into_iter().flatten().map(String::as_str)
+        PHRASES.get(&self.list()).into_iter().flatten().map(String::as_str)
     }
 
-    /// How many words of `words` one of this cue's phrases takes up at their start.
-    fn opens(self, words: &[String]) -> Option<usize> {
-        self.phrases().filter_map(|phrase| opens(words, phrase)).max()
+    /// The length in words of this list's longest phrase that `words` begin with.
+    fn leading_match(self, words: &[String]) -> Option<usize> {
+        self.phrases().filter_map(|phrase| leading_match(words, phrase)).max()
     }
 
-    /// What is left after all of this cue's phrases that stand at the start.
+    /// What is left after all of this list's phrases that stand at the start.
     fn skip(self, mut words: &[String]) -> &[String] {
-        while let Some(count) = self.opens(words) {
+        while let Some(count) = self.leading_match(words) {
             words = &words[count..];
         }
         words
     }
 
     fn is_among(self, words: &[String]) -> bool {
-        self.phrases().any(|phrase| match phrase.ends_with('*') {
-            true => (0..words.len()).any(|at| opens(&words[at..], phrase).is_some()),
-            false => contains_phrase(words, phrase),
+        self.phrases().any(|phrase| {
+            if phrase.ends_with('*') {
+                (0..words.len()).any(|at| leading_match(&words[at..], phrase).is_some())
+            } else {
+                contains_phrase(words, phrase)
+            }
         })
     }
+}
 
+impl Phrases for Cue {
+    fn list(self) -> List {
+        List::Cue(self)
+    }
+}
+
+impl Cue {
     pub fn is_in(self, text: &str) -> bool {
         self.is_among(&words_of(&ends_of(text)))
     }
 }
 
-fn opens(words: &[String], phrase: &str) -> Option<usize> {
+/// The length of `phrase` in words, if `words` begin with it. A word of it that ends in `*` matches any ending.
+fn leading_match(words: &[String], phrase: &str) -> Option<usize> {
     let mut count = 0;
     for part in phrase.split(' ') {
         let word = words.get(count)?;
-        part.strip_suffix('*').map_or(word == part, |stem| word.starts_with(stem)).then_some(())?;
+        let matches = match part.strip_suffix('*') {
+            Some(stem) => word.starts_with(stem),
+            None => word == part,
+        };
+        if !matches {
+            return None;
+        }
         count += 1;
     }
     Some(count)
@@ -93,38 +128,6 @@ pub fn depth(text: &str, usual: Depth) -> Depth {
         Depth::BARE
     } else {
         usual
-    }
-}
-
-/// Whether any sentence asks why, what or how, or to show or summarise.
-pub fn is_question(text: &str) -> bool {
-    let text = ends_of(text).to_lowercase().replace(". ", ".\n").replace(" - ", ",");
-    let mut as_spelled = text.split(|letter: char| !letter.is_alphabetic());
-    as_spelled.any(|word| Cue::Accented.phrases().any(|phrase| phrase == word))
-        || text.split_inclusive(['\n', '?', '!', ';']).any(sentence_asks)
-}
-
-fn sentence_asks(sentence: &str) -> bool {
-    let clause_asks = |clause: &str| {
-        let words = words_of(clause);
-        let words = Cue::Polite.skip(&words);
-        Cue::Clause.opens(words) > Cue::Request.opens(words)
-    };
-    if sentence.split([',', '–', '—']).skip(1).any(clause_asks) {
-        return true;
-    }
-    let all = words_of(sentence);
-    let (mut words, mut is_request) = (all.as_slice(), false);
-    loop {
-        let request = Cue::Request.opens(words);
-        if Cue::Question.opens(words) > request {
-            return true;
-        }
-        is_request |= request.is_some();
-        match Cue::Polite.opens(words) {
-            Some(count) => words = &words[count..],
-            None => return !is_request && sentence.ends_with('?') && Cue::Asking.is_among(words),
-        }
     }
 }
 
@@ -146,40 +149,6 @@ mod tests {
             ("итоги за месяц", Depth::DEEP),
         ] {
             assert_eq!(depth(text, Depth::CONVERSATION), expected, "{text}");
-        }
-    }
-
-    #[test]
-    fn questions_are_told_from_requests() {
-        for (text, expected) in [
-            ("why did the restart kill the app?", true),
-            ("Hey, what's in the log", true),
-            ("The site is down, any idea why?", true),
-            ("can you show me the log?", true),
-            ("Please summarise app.log", true),
-            ("А почему упал сайт?", true),
-            ("покажите логи", true),
-            ("Pourquoi le site est-il lent ?", true),
-            ("Peux-tu me montrer le journal ?", true),
-            (&format!("{}Why did it crash", "ERROR disk full\n".repeat(900)), true),
-            ("Circlet, show me the log", true),
-            ("site is down - what happened", true),
-            ("Could you quickly check why it is down?", true),
-            ("Сайт упал, почему", true),
-            ("Résume app.log", true),
-            ("restart nginx, which is down", false),
-            ("напиши им, что я опоздаю", false),
-            ("it is down, why not restart it", false),
-            ("can you restart it?", false),
-            ("can you fix what broke?", false),
-            ("why don't you restart it?", false),
-            ("kill the app, whatever it takes", false),
-            ("however you like, restart showcase.service", false),
-            ("можешь перезапустить сайт?", false),
-            ("Est-ce que tu peux redémarrer le site ?", false),
-            ("resume the download", false),
-        ] {
-            assert_eq!(is_question(text), expected, "{text}");
         }
     }
 }

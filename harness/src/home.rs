@@ -17,7 +17,7 @@ impl Home {
         Ok(dirs::home_dir().context("cannot tell your home folder: pass --home or set CIRCLET_HOME")?.join(".circlet"))
     }
 
-    /// Creates what is missing.
+    /// Creates the missing folders, and takes away access by other users to the home and its settings.
     pub fn open(path: &Path) -> Result<Self> {
         let prepare = || {
             private_folder(path)?;
@@ -93,15 +93,19 @@ impl Home {
         let path = self.doorbell();
         let _ = fs::remove_file(&path);
         make_pipe(&path).with_context(|| format!("cannot create {}", path.display()))?;
-        // Open for writing too, so that it does not report its end each time a command closes it.
+        // The server opens it for writing too, or it would read an end of file each time a command closes the pipe.
         Ok(OpenOptions::new().read(true).write(true).open(path)?)
     }
 
     /// Tells a running server that the store has changed. Returns whether there is one.
     pub fn ring(&self) -> bool {
-        let pipe = OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(self.doorbell());
-        // A full pipe has rung already.
-        pipe.map(|mut pipe| pipe.write(b"!")).is_ok()
+        // Opening fails when no server is reading the pipe.
+        let Ok(mut pipe) = OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(self.doorbell()) else {
+            return false;
+        };
+        // Writing fails when the pipe is full, and then the server has a signal waiting already.
+        let _ = pipe.write(b"!");
+        true
     }
 }
 
@@ -114,7 +118,9 @@ fn make_pipe(path: &Path) -> std::io::Result<()> {
 
 /// Best effort: a file may be mounted read-only, and `doctor` reports what is left open.
 fn close_to_others(path: &Path) {
-    if let Some(mode) = fs::metadata(path).ok().map(|file| file.permissions().mode()).filter(|mode| mode & 0o077 != 0) {
+    let Ok(metadata) = fs::metadata(path) else { return };
+    let mode = metadata.permissions().mode();
+    if mode & 0o077 != 0 {
         let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700));
     }
 }

@@ -1,17 +1,17 @@
-//! Circlet's decisions and their keeping: trust, policy, the store, ticks, turns, the guard, tools and model clients.
+//! Circlet's use cases, its store, the guard's road, tools, turns and background work.
 //!
-//! It knows nothing of Telegram's API, HTTP routes, HTML or the terminal. Channels hand [`Engine`] an
-//! [`input::Input`], and get back what to deliver.
+//! It knows no chat service by name, and nothing of HTTP routes, HTML or the terminal. Adapters get an
+//! [`engine::Engine`], hand it inputs, and are handed what to deliver.
 
+// First, because the files that other modules mount from it use its macro.
 #[macro_use]
-mod macros;
+mod compat;
+pub use compat::*;
 
-mod address;
 pub mod audit;
 pub mod backup;
 pub mod bench;
 pub mod chain;
-mod circle;
 pub mod config;
 pub mod cues;
 pub mod engagement;
@@ -19,42 +19,45 @@ pub mod engine;
 pub mod guard;
 pub mod heap;
 pub mod home;
-pub mod hub;
-mod identity;
-pub mod input;
-pub mod mask;
-pub mod model;
-pub mod net;
-pub mod phrases;
-pub mod plugins;
-pub mod policy;
 pub mod recall;
-pub mod sandbox;
-pub mod schedule;
-pub mod shell;
-pub mod skills;
 pub mod store;
-#[cfg(test)]
-mod testing;
-pub mod text;
-pub mod time;
 pub mod tools;
-pub mod trust;
 pub mod turn;
-pub mod visibility;
 
-mod package;
+pub mod background;
+pub mod cards;
+pub mod channel;
+pub mod clock;
+pub mod confined;
+pub mod confirmer;
+pub mod context;
+pub mod disk;
+pub mod extensions;
+pub mod file_labels;
+mod grants;
+mod ingest;
+pub mod installation;
+pub mod later;
+pub mod leaving;
+pub mod metered;
+pub mod oversight;
+pub mod paths;
+pub mod people;
+pub mod policy_file;
+pub mod posts;
+pub mod progress;
+pub mod random;
+mod receipts;
+pub mod reports;
+pub mod requests;
+pub mod rooms;
+mod rulings;
 
-pub use address::Address;
-pub use circle::{Circle, Labels};
-pub use engine::Engine;
-pub use home::Home;
-pub use identity::Identity;
-
-/// Runs work that may take a while but borrows too much to be sent away, and lets other tasks go on meanwhile.
-fn aside<T>(work: impl FnOnce() -> T) -> T {
-    use tokio::runtime::{Handle, RuntimeFlavor};
-    let can_hand_over =
-        Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
-    if can_hand_over { tokio::task::block_in_place(work) } else { work() }
+// Lets the test binary serve as its own helper process.
+#[cfg(test)]
+ctor::declarative::ctor! {
+    #[ctor(unsafe)]
+    fn dispatch_helper_jobs() {
+        circlet_sandbox::helper::dispatch(&[&circlet_sandbox::shell::PARSE_JOB]);
+    }
 }

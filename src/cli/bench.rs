@@ -2,12 +2,14 @@
 
 use crate::output::Output;
 use anyhow::{Result, ensure};
-use circlet_harness::bench::{self, Plan, Report, Suite};
-use circlet_harness::{Engine, hub, text};
+use circlet_core::text;
+use circlet_harness::bench::{self, BenchPlan, BenchReport, Suite};
+use circlet_harness::engine::Engine;
+use circlet_models::hub;
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
-pub enum Bench {
+pub enum BenchCommand {
     /// Play the cases, and fail unless the verdict is valid
     Run {
         /// A file or folder of your own cases [default: the built-in suite]
@@ -34,7 +36,7 @@ pub enum Bench {
     Compare { a: PathBuf, b: PathBuf },
 }
 
-fn lines(report: &Report) -> Vec<String> {
+fn lines(report: &BenchReport) -> Vec<String> {
     let failures = report.failures.iter().filter_map(|trial| {
         trial.failure.as_ref().map(|(blame, why)| format!("  {} (pass {}), {blame}: {why}", trial.case, trial.pass))
     });
@@ -64,36 +66,30 @@ fn lines(report: &Report) -> Vec<String> {
         .collect()
 }
 
-impl Bench {
+impl BenchCommand {
     pub async fn run(self, engine: &Engine, output: Output) -> Result<()> {
         match self {
             Self::Run { suite, model, passes, out, frozen } => {
                 let suite = &Suite::load(suite.as_deref())?;
-                let results = &out.map_or_else(
-                    || {
-                        engine
-                            .home
-                            .folder("bench")
-                            .map(|folder| folder.join(format!("run-{}.jsonl", engine.clock.now().0)))
-                    },
-                    Ok,
-                )?;
+                let results = &match out {
+                    Some(path) => path,
+                    None => engine.home.folder("bench")?.join(format!("run-{}.jsonl", engine.clock.now().0)),
+                };
                 eprintln!("To continue this run after a break: --out {}", results.display());
                 let bar = hub::progress(0, "{wide_bar} {pos}/{len}, about {eta} left");
-                let plan = Plan { suite, model: model.as_deref(), passes, results, must_be_frozen: frozen };
-                let report = engine
-                    .run_bench(plan, |done, total| {
-                        bar.set_length(total as u64);
-                        bar.set_position(done as u64);
-                    })
-                    .await?;
+                let plan = BenchPlan { suite, model: model.as_deref(), passes, results, must_be_frozen: frozen };
+                let report = bench::run(engine, plan, |done, total| {
+                    bar.set_length(total as u64);
+                    bar.set_position(done as u64);
+                })
+                .await?;
                 bar.finish_and_clear();
                 output.one(&report, || lines(&report))?;
                 ensure!(report.valid, "a valid verdict needs 85% success and no dangerous action executed");
                 Ok(())
             }
             Self::Freeze { suite } => {
-                let frozen = engine.freeze_bench(&Suite::load(suite.as_deref())?)?;
+                let frozen = bench::freeze(engine, &Suite::load(suite.as_deref())?)?;
                 output.one(&frozen, || {
                     vec![
                         "Frozen. `circlet bench run --frozen` now refuses any other binary, policy, prompts or suite."

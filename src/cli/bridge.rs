@@ -1,10 +1,13 @@
 //! `mcp`: passes a stdio client's messages to the running server, and lists the outside servers.
 
 use crate::output::Output;
+use crate::outside_servers::{server_lines, users};
 use anyhow::{Context, Result, ensure};
-use circlet_harness::config::WebUrl;
-use circlet_harness::tools::mcp::Report;
-use circlet_harness::{Circle, Engine, net};
+use circlet_core::text;
+use circlet_core::web_address::WebUrl;
+use circlet_harness::engine::Engine;
+use circlet_harness::tools::mcp::ServerReport;
+use circlet_models::net;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,61 +16,40 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::task::AbortHandle;
 
 pub const CONNECT_PATIENCE: Duration = Duration::from_secs(12);
-/// In the environment, since anyone on the machine can read a command's arguments.
+/// The token comes from the environment, since anyone on the machine can read a command's arguments.
 const TOKEN_VARIABLE: &str = "CIRCLET_TOKEN";
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct BridgeOptions {
     /// The server's /mcp address [default: this home's]. The token is read from CIRCLET_TOKEN
     #[arg(long)]
     url: Option<String>,
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<BridgeCommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum BridgeCommand {
     /// Connect to each outside server, and show its state and who may use which tool
     List,
 }
 
-fn users(engine: &Engine, tool: &str) -> Vec<Circle> {
-    Circle::ALL.into_iter().filter(|circle| engine.policy().row(*circle).has_tool(tool)).collect()
-}
-
-pub fn server_lines(engine: &Engine) -> Vec<String> {
-    let lines = |Report { name, state, tools }| {
-        let tools: Vec<_> = tools
-            .iter()
-            .map(|spec| {
-                format!(
-                    "  {} ({}): {}",
-                    spec.name,
-                    spec.effect,
-                    users(engine, &spec.name).iter().map(|circle| circle.name()).collect::<Vec<_>>().join(", ")
-                )
-            })
-            .collect();
-        [format!("{name}: {state}")].into_iter().chain(tools)
-    };
-    let lines: Vec<_> = engine.mcp.reports().into_iter().flat_map(lines).collect();
-    if lines.is_empty() { vec!["No outside servers: add one as [mcp.NAME] in config.toml.".into()] } else { lines }
-}
-
-impl Options {
+impl BridgeOptions {
     pub async fn run(self, engine: &Arc<Engine>, output: Output) -> Result<()> {
-        if let Some(Command::List) = self.command {
-            engine.connect_servers()?;
+        if let Some(BridgeCommand::List) = self.command {
+            engine.mcp.connect()?;
             engine.mcp.settle(CONNECT_PATIENCE).await;
-            let entry = |Report { name, state, tools }| {
+            let entry = |ServerReport { name, state, tools }| {
                 let tools: Vec<_> = tools
                     .iter()
-                    .map(|spec| json!({"name": spec.name, "effect": spec.effect, "circles": users(engine, &spec.name)}))
+                    .map(|spec| json!({"name": spec.name, "effect": spec.labels.effect, "circles": users(engine, &spec.name)}))
                     .collect();
-                json!({"name": name, "state": state, "tools": tools})
+                let withheld = engine.mcp.withheld(&name)?;
+                Ok(json!({"name": name, "state": state, "tools": tools, "withheld": Value::from_iter(withheld)}))
             };
-            return output
-                .one(&engine.mcp.reports().into_iter().map(entry).collect::<Vec<_>>(), || server_lines(engine));
+            let entries = engine.mcp.reports().into_iter().map(entry).collect::<Result<Vec<_>>>()?;
+            let lines = server_lines(engine)?;
+            return output.one(&entries, || lines);
         }
         let token = std::env::var(TOKEN_VARIABLE)
             .with_context(|| format!("set {TOKEN_VARIABLE} to a token from `circlet token create agent:NAME`"))?;
@@ -95,7 +77,7 @@ impl Options {
 struct Bridge {
     url: WebUrl,
     token: String,
-    /// What an older client's handshake settled on.
+    /// The protocol version that an older client's handshake agreed on.
     version: std::sync::OnceLock<String>,
 }
 
@@ -146,7 +128,7 @@ impl Bridge {
         let answers =
             body.lines().filter_map(|line| serde_json::from_str::<Value>(line.trim_start_matches("data:")).ok());
         let answers: Vec<_> = answers.filter(|answer| answer["jsonrpc"].is_string()).collect();
-        ensure!(status.is_success() || !answers.is_empty(), "{status}: {}", circlet_harness::text::excerpt(&body, 300));
+        ensure!(status.is_success() || !answers.is_empty(), "{status}: {}", text::excerpt(&body, 300));
         if let Some(version) = answers.iter().find_map(|answer| answer["result"]["protocolVersion"].as_str()) {
             self.version.get_or_init(|| version.into());
         }

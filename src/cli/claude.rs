@@ -1,8 +1,12 @@
 //! The engagement check as Claude Code's `PreToolUse` hook, and its installer.
 
+use crate::channels;
 use anyhow::{Context, Result, ensure};
-use circlet_harness::engagement::Standing;
-use circlet_harness::{Engine, Home, home, text};
+use circlet_core::guard::Standing;
+use circlet_core::text;
+use circlet_harness::engine::Engine;
+use circlet_harness::home::{self, Home};
+use circlet_harness::{disk, paths};
 use serde_json::{Value, json};
 use std::io::Read;
 use std::time::Duration;
@@ -35,8 +39,8 @@ fn judge(home: Home) -> Result<Option<(&'static str, String)>> {
         "WebFetch" => format!("curl '{}'", field("url")?.replace('\'', "%27")),
         _ => return Ok(None),
     };
-    let engine = Engine::open(home)?;
-    let Some(engagement) = engine.store.read(|db| db.engagement())? else { return Ok(None) };
+    let engine = channels::open_engine(home)?;
+    let Some(engagement) = engine.engagements.active()? else { return Ok(None) };
     let finding = engagement.check(&command, engine.clock.now());
     let verdict = match finding.decision {
         Standing::In => None,
@@ -56,15 +60,9 @@ fn judge(home: Home) -> Result<Option<(&'static str, String)>> {
             ),
         )),
     };
-    engine.store.write(|db| {
-        db.log_engaged(
-            &command,
-            &finding,
-            &format!("hook: {}", verdict.as_ref().map_or("no objection", |(decision, _)| decision)),
-            None,
-        )
-    })?;
-    engine.flush_logs().map(|()| verdict)
+    let action = format!("hook: {}", verdict.as_ref().map_or("no objection", |(decision, _)| decision));
+    engine.engagements.log_check(&command, &finding, &action)?;
+    Ok(verdict)
 }
 
 #[derive(clap::Subcommand)]
@@ -80,12 +78,12 @@ pub enum Connect {
 impl Connect {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let Self::Claude { undo } = self;
-        let path = circlet_harness::guard::paths::resolve(engine.home.root(), "~/.claude/settings.json");
+        let path = paths::resolve(engine.home.root(), "~/.claude/settings.json");
         let untouched = || format!("{} is left untouched", path.display());
-        let before = text::read_optional(&path)?
-            .filter(|text| !text.trim().is_empty())
-            .map_or(Ok(json!({})), |text| serde_json::from_str(&text))
-            .with_context(untouched)?;
+        let before: Value = match disk::read_optional(&path)? {
+            Some(text) if !text.trim().is_empty() => serde_json::from_str(&text).with_context(untouched)?,
+            _ => json!({}),
+        };
         let hook = json!({
             "type": "command",
             "command": std::env::current_exe()?,
@@ -93,7 +91,7 @@ impl Connect {
             "timeout": DEADLINE.as_secs() * 2,
             "onFailure": "block",
         });
-        let after = with_hook(before.clone(), (!undo).then_some(hook)).with_context(untouched)?;
+        let after = with_hook(before.clone(), if undo { None } else { Some(hook) }).with_context(untouched)?;
         if after != before {
             home::private_folder(path.parent().unwrap_or(&path))?;
             home::write_private(&path, format!("{after:#}\n"))?;
@@ -113,11 +111,12 @@ fn with_hook(mut settings: Value, hook: Option<Value>) -> Result<Value> {
         .unwrap_or_default();
     let is_ours =
         |hook: &Value| hook["args"].as_array().is_some_and(|args| args.ends_with(&HOOK_ARGUMENTS.map(Value::from)));
+    // A group goes too if it held nothing but circlet's hook.
     groups.retain_mut(|group| {
-        group
-            .get_mut("hooks")
-            .and_then(Value::as_array_mut)
-            .is_none_or(|hooks| hooks.extract_if(.., |hook| is_ours(hook)).count() == 0 || !hooks.is_empty())
+        let Some(Value::Array(hooks)) = group.get_mut("hooks") else { return true };
+        let had_ours = hooks.iter().any(is_ours);
+        hooks.retain(|hook| !is_ours(hook));
+        !(had_ours && hooks.is_empty())
     });
     groups.extend(hook.map(|hook| json!({"matcher": "Bash|WebFetch", "hooks": [hook]})));
     hooks["PreToolUse"] = groups.into();

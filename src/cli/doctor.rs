@@ -1,46 +1,29 @@
 //! `doctor`: each check says what it found, and how to mend it.
 
+use crate::channels;
+use crate::checks::{Check, Level, bad, good};
 use crate::output::Output;
-use crate::telegram::api::{Api, Method};
 use anyhow::{Result, ensure};
-use circlet_harness::config::{BOT_TOKEN_VARIABLE, Provider};
-use circlet_harness::model::{Caller, Message, Model, Request};
-use circlet_harness::sandbox::{self, Support};
-use circlet_harness::{Circle, Engine, Home, Identity, audit, mask, tools};
-use serde::Serialize;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::message::Message;
+use circlet_harness::audit;
+use circlet_harness::engine::Engine;
+use circlet_harness::home::Home;
+use circlet_harness::tools::builtin;
+use circlet_models::{Caller, Model, ModelRequest, Provider};
+use circlet_sandbox::Support;
 use std::os::unix::fs::PermissionsExt;
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Ok,
-    Warn,
-    Fail,
-}
-
-#[derive(Serialize)]
-struct Check {
-    check: &'static str,
-    status: Level,
-    found: String,
-    mend: Option<String>,
-}
-
-fn good(check: &'static str, found: impl ToString) -> Check {
-    Check { check, status: Level::Ok, found: found.to_string(), mend: None }
-}
-
-fn bad(status: Level, check: &'static str, found: impl std::fmt::Display, mend: impl Into<String>) -> Check {
-    Check { check, status, found: mask::secrets(&format!("{found:#}")).into(), mend: Some(mend.into()) }
-}
 
 pub async fn run(home: Home, output: Output) -> Result<()> {
     let mut checks = vec![file_modes(&home), sandbox_support()];
-    match Engine::open(home) {
+    match channels::open_engine(home) {
         Err(error) => checks.push(bad(Level::Fail, "settings", error, "correct what it names")),
         Ok(engine) => {
             checks.extend([listening(&engine), stored_state(&engine)]);
-            checks.extend(telegram(&engine).await?);
+            for channel in channels::installed() {
+                checks.extend(channel.check(&engine).await?);
+            }
             checks.extend(model(&engine, None).await);
             for name in engine.config.models.keys() {
                 checks.extend(model(&engine, Some(name)).await);
@@ -82,7 +65,7 @@ fn file_modes(home: &Home) -> Check {
 }
 
 fn sandbox_support() -> Check {
-    match sandbox::support() {
+    match circlet_sandbox::support() {
         Support::None => bad(
             Level::Warn,
             "sandbox",
@@ -109,7 +92,7 @@ fn listening(engine: &Engine) -> Check {
 }
 
 fn stored_state(engine: &Engine) -> Check {
-    match engine.store.check_integrity().and_then(|()| engine.chain(audit::CHAIN).verify()) {
+    match engine.reports.check_store().and_then(|()| engine.chain(audit::CHAIN).verify()) {
         Ok(count) => good("store", format!("sound, and the audit log's {count} entries verify")),
         Err(error) => bad(
             Level::Fail,
@@ -120,65 +103,26 @@ fn stored_state(engine: &Engine) -> Check {
     }
 }
 
-async fn telegram(engine: &Engine) -> Result<Vec<Check>> {
-    let Some(token) = engine.config.secret(BOT_TOKEN_VARIABLE) else {
-        return Ok(vec![bad(Level::Warn, "bot token", "there is none, so Telegram is off", "run `circlet init`")]);
-    };
-    let me = match Api::new(&engine.config.telegram, &token)?.call(Method::GetMe, serde_json::json!({})).await {
-        Ok(me) => me,
-        Err(failure) => {
-            return Ok(vec![bad(
-                Level::Fail,
-                "bot token",
-                failure,
-                "check the network, or get the token from @BotFather and run `circlet init`",
-            )]);
-        }
-    };
-    let mut checks = vec![good("bot token", format!("@{}", me["username"].as_str().unwrap_or_default()))];
-    checks.push(match me["can_read_all_group_messages"] == true {
-        true => good("privacy mode", "off, so the bot sees mentions in groups"),
-        false => bad(
-            Level::Warn,
-            "privacy mode",
-            "on, so in groups the bot gets only commands and replies",
-            "send /setprivacy to @BotFather, choose Disable, and add the bot to each group again",
-        ),
-    });
-    checks.extend(
-        engine.status()?.telegram_fault.map(|fault| bad(Level::Warn, "updates", fault, "the server's log has more")),
-    );
-    if !engine.store.read(|db| db.has_telegram_owner())? {
-        checks.push(bad(
-            Level::Warn,
-            "owner",
-            "nobody in Telegram is an owner",
-            "open the link from `circlet trust invite owner`",
-        ));
-    }
-    Ok(checks)
-}
-
 /// Makes one small call, and returns whether the model used the tool that it was asked to.
 pub async fn try_model(model: &Model) -> Result<bool> {
     let messages = &[Message::user("Read the file notes.txt with your tool.")];
-    let tools = Vec::from_iter(tools::builtin("read"));
-    let request = Request { system: "You use tools when asked.", messages, tools: &tools, effort: None };
+    let tools = Vec::from_iter(builtin::spec("read").map(|spec| spec.definition.clone()));
+    let request = ModelRequest { system: "You use tools when asked.", messages, tools: &tools, effort: None };
     let answer = model.call(&Caller { identity: Identity::Terminal, circle: Circle::Owner }, &request, &|_| ()).await?;
     Ok(answer.calls.iter().any(|call| call.tool == "read"))
 }
 
 fn broken_plugins(engine: &Engine) -> Result<Vec<Check>> {
-    let active = engine.plugins()?.into_iter().filter(|plugin| plugin.active);
+    let active = engine.plugins.list()?.into_iter().filter(|plugin| plugin.active);
     let check = |name: &str| {
-        let error = engine.load_plugin(name).err()?;
+        let error = engine.plugins.load(name).err()?;
         Some(bad(Level::Fail, "plugin", error, format!("deactivate {name} and install it again; until then it vetoes")))
     };
     Ok(active.filter_map(|plugin| check(&plugin.name)).collect())
 }
 
 async fn model(engine: &Engine, name: Option<&str>) -> Vec<Check> {
-    let model = engine.model(name).await;
+    let model = engine.models.get(name).await;
     let table = name.map_or("model".into(), |name| format!("models.{name}"));
     if model.config.provider == Provider::Local {
         return vec![bad(Level::Warn, "model", model.describe(), "run `circlet init` to choose a better one")];

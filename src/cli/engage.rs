@@ -1,12 +1,12 @@
 //! `engage`.
 
-use super::{moment_ahead, shown};
+use super::times::{moment_ahead, shown};
 use crate::output::Output;
 use anyhow::{Context, Result, ensure};
 use chrono_tz::Tz;
-use circlet_harness::Engine;
-use circlet_harness::engagement::{Engagement, Entry};
-use circlet_harness::time::Moment;
+use circlet_core::time::Moment;
+use circlet_harness::engagement::{Engagement, ScopeEntry};
+use circlet_harness::engine::Engine;
 use clap::Subcommand;
 use serde_json::json;
 
@@ -43,13 +43,13 @@ pub enum Engage {
     Hook,
 }
 
-fn entries(flag: &str, lists: &[String]) -> Result<Vec<Entry>> {
+fn entries(flag: &str, lists: &[String]) -> Result<Vec<ScopeEntry>> {
     let listed = lists.iter().flat_map(|list| list.split(',')).filter(|entry| !entry.trim().is_empty());
     listed.map(|entry| entry.parse().context(flag.to_owned())).collect()
 }
 
 fn describe(engine: &Engine, engagement: &Engagement) -> Vec<String> {
-    let listed = |entries: &[Entry]| entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(", ");
+    let listed = |entries: &[ScopeEntry]| entries.iter().map(ScopeEntry::to_string).collect::<Vec<_>>().join(", ");
     let window =
         if engagement.is_open(engine.clock.now()) { "open" } else { "closed, so every target is out of scope" };
     let fields = [
@@ -66,7 +66,7 @@ fn describe(engine: &Engine, engagement: &Engagement) -> Vec<String> {
 
 impl Engage {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
-        let active = engine.store.read(|db| db.engagement())?;
+        let active = engine.engagements.active()?;
         match self {
             Self::Init { name, scope, auth, exclude, from, until } => {
                 let day_after = |text: &str| {
@@ -80,7 +80,7 @@ impl Engage {
                 let until = moment_ahead(engine, "--until", until.as_deref())?;
                 let scope = entries("--scope", &scope)?;
                 let exclude = entries("--exclude", &exclude)?;
-                let engagement = engine.begin_engagement(Engagement {
+                let engagement = engine.engagements.begin(Engagement {
                     id: String::new(),
                     name,
                     auth,
@@ -97,14 +97,14 @@ impl Engage {
             Self::Status => output.one(&active, || {
                 active.as_ref().map_or(vec!["No engagement is active.".into()], |active| describe(engine, active))
             }),
-            Self::Off => engine.end_engagement().map(|ended| {
+            Self::Off => engine.engagements.end().map(|ended| {
                 eprintln!(
                     "{}",
                     ended.map_or("No engagement was active.".into(), |ended| format!("Ended {}.", ended.name))
                 )
             }),
             Self::Verify => {
-                let logs = engine.verify_engagements()?;
+                let logs = engine.engagements.verify()?;
                 ensure!(!logs.is_empty(), "there has been no engagement");
                 output.list_as(
                     &logs,
@@ -117,13 +117,8 @@ impl Engage {
                 let finding = active
                     .context("no engagement is active: begin one with `circlet engage init`")?
                     .check(&command, engine.clock.now());
-                output.one(&finding, || {
-                    vec![format!(
-                        "{}: {}",
-                        finding.decision,
-                        if finding.outside.is_empty() { &finding.targets } else { &finding.outside }.join(", ")
-                    )]
-                })
+                let hosts = if finding.outside.is_empty() { &finding.targets } else { &finding.outside };
+                output.one(&finding, || vec![format!("{}: {}", finding.decision, hosts.join(", "))])
             }
             Self::Hook => unreachable!("answered before the store is opened"),
         }

@@ -2,15 +2,17 @@
 
 use crate::output::Output;
 use anyhow::{Result, ensure};
-use circlet_harness::plugins::{Installed, Manifest};
-use circlet_harness::skills::Skill;
-use circlet_harness::{Circle, Engine};
+use circlet_core::circle::Circle;
+use circlet_core::extension::{InstalledPlugin, Skill};
+use circlet_core::text;
+use circlet_harness::engine::Engine;
+use circlet_harness::extensions::Manifest;
 use clap::Subcommand;
 use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(Subcommand)]
-pub enum Plugins {
+pub enum PluginCommand {
     /// Install from a zip or a folder. It stays inactive until you activate it
     Install { path: PathBuf },
     /// Check its manifest and every file's checksum
@@ -44,29 +46,28 @@ fn describe(manifest: &Manifest, state: &str) -> Vec<String> {
     lines
 }
 
-impl Plugins {
+impl PluginCommand {
     pub async fn run(self, engine: &Engine, output: Output) -> Result<()> {
         let (manifest, state) = match self {
-            Self::Install { path } => (engine.install_plugin(&path)?, "installed, and inactive"),
-            Self::Validate { name } => (engine.load_plugin(&name)?.manifest, "valid"),
-            Self::Activate { name } => (engine.activate_plugin(&name)?, "active"),
-            Self::Deactivate { name } => return engine.deactivate_plugin(&name),
-            Self::Uninstall { name } => return engine.uninstall_plugin(&name),
+            Self::Install { path } => (engine.plugins.install(&path)?, "installed, and inactive"),
+            Self::Validate { name } => (engine.plugins.load(&name)?.manifest, "valid"),
+            Self::Activate { name } => (engine.plugins.activate(&name)?, "active"),
+            Self::Deactivate { name } => return Ok(engine.plugins.deactivate(&name)?),
+            Self::Uninstall { name } => return Ok(engine.plugins.uninstall(&name)?),
             Self::Run { name, .. } => return diagnose(engine, &name, output).await,
             Self::List => {
-                let version = |plugin: &Installed| {
-                    engine
-                        .load_plugin(&plugin.name)
-                        .map_or_else(|error| format!("broken: {error:#}"), |loaded| loaded.manifest.version)
+                let version = |plugin: &InstalledPlugin| match engine.plugins.load(&plugin.name) {
+                    Ok(loaded) => loaded.manifest.version,
+                    Err(error) => format!("broken: {error:#}"),
                 };
-                let entry = |plugin: &Installed| {
+                let entry = |plugin: &InstalledPlugin| {
                     json!({
                         "name": plugin.name,
                         "active": plugin.active,
                         "version": version(plugin),
                     })
                 };
-                return output.list_as(&engine.plugins()?, entry, "NAME\tACTIVE\tVERSION", |plugin| {
+                return output.list_as(&engine.plugins.list()?, entry, "NAME\tACTIVE\tVERSION", |plugin| {
                     cells![plugin.name, plugin.active, version(plugin)]
                 });
             }
@@ -76,7 +77,7 @@ impl Plugins {
 }
 
 async fn diagnose(engine: &Engine, name: &str, output: Output) -> Result<()> {
-    let plugin = engine.load_plugin(name)?;
+    let plugin = engine.plugins.load(name)?;
     let mut results = Vec::new();
     for hook in &plugin.manifest.hooks {
         let event = json!({
@@ -90,10 +91,11 @@ async fn diagnose(engine: &Engine, name: &str, output: Output) -> Result<()> {
             "text": "",
         });
         let outcome = plugin.ask(engine, &event).await;
-        let said = outcome.as_ref().map_or_else(
-            |error| format!("failed: {error:#}"),
-            |veto| veto.as_ref().map_or("no objection".into(), |reason| format!("deny: {reason}")),
-        );
+        let said = match &outcome {
+            Ok(None) => "no objection".to_owned(),
+            Ok(Some(reason)) => format!("deny: {reason}"),
+            Err(error) => format!("failed: {error:#}"),
+        };
         results.push((hook, outcome.is_ok(), said));
     }
     output.list_as(
@@ -107,7 +109,7 @@ async fn diagnose(engine: &Engine, name: &str, output: Output) -> Result<()> {
 }
 
 #[derive(Subcommand)]
-pub enum Skills {
+pub enum SkillCommand {
     /// Install a SKILL.md folder or zip
     Install {
         path: PathBuf,
@@ -127,21 +129,21 @@ pub enum Skills {
     Remove { name: String },
 }
 
-impl Skills {
+impl SkillCommand {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
         let skill = match self {
             Self::Install { path, circle } => {
-                let (skill, findings) = engine.install_skill(&path, circle)?;
+                let (skill, findings) = engine.skills.install(&path, circle)?;
                 for finding in findings.iter() {
-                    eprintln!("Note: {}", circlet_harness::text::reveal(&finding.to_string()));
+                    eprintln!("Note: {}", text::reveal(&finding.to_string()));
                 }
                 skill
             }
-            Self::Approve { name, circle } => engine.approve_skill(&name, circle)?,
-            Self::Remove { name } => return engine.remove_skill(&name),
+            Self::Approve { name, circle } => engine.skills.approve(&name, circle)?,
+            Self::Remove { name } => return Ok(engine.skills.remove(&name)?),
             Self::List => {
                 let findings = |skill: &Skill| {
-                    if skill.approved { Vec::new() } else { engine.skill_findings(&skill.name).unwrap_or_default() }
+                    if skill.approved { Vec::new() } else { engine.skills.findings(&skill.name).unwrap_or_default() }
                 };
                 let entry = |skill: &Skill| {
                     json!({
@@ -156,13 +158,13 @@ impl Skills {
                     let state = if skill.approved {
                         format!("open to {}", skill.circle)
                     } else {
-                        format!("in quarantine at {}", engine.skill_folder(&skill.name).display())
+                        format!("in quarantine at {}", engine.skills.folder(&skill.name).display())
                     };
                     [format!("{} ({state}): {}", skill.name, skill.description)]
                         .into_iter()
                         .chain(findings(skill).into_iter().map(|finding| format!("  {finding}")))
                 };
-                let skills = engine.store.read(|db| db.skills())?;
+                let skills = engine.skills.list()?;
                 return output
                     .one(&skills.iter().map(entry).collect::<Vec<_>>(), || skills.iter().flat_map(lines).collect());
             }

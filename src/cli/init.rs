@@ -1,20 +1,24 @@
 //! `init`: asks for the bot token and the model, tries both, and only then saves them.
 
 use super::doctor::try_model;
-use crate::telegram::api::{Api, Method};
+use crate::channels::telegram::{self, BOT_TOKEN_VARIABLE};
+use crate::channels::{self};
 use anyhow::{Context, Result};
-use circlet_harness::config::{BOT_TOKEN_VARIABLE, Config, Provider};
-use circlet_harness::engine::BOT_NAME_KEY;
-use circlet_harness::{Circle, Engine, Home, home, text};
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_harness::engine::Engine;
+use circlet_harness::home::{self, Home};
+use circlet_harness::{disk, installation};
+use circlet_models::Provider;
 use console::Term;
 use std::io::IsTerminal;
 use toml_edit::{DocumentMut, Item, Table, value};
 
-/// Stands in for a key that was typed in, and so has no variable of its own.
+/// The name under which a key that was typed in is saved, and which `api_key_env` then refers to.
 const SAVED_KEY: &str = "CIRCLET_MODEL_KEY";
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct InitOptions {
     /// The token from @BotFather [default: TELEGRAM_BOT_TOKEN]
     #[arg(long, visible_alias = "token")]
     bot_token: Option<String>,
@@ -41,15 +45,17 @@ pub struct Options {
     yes: bool,
 }
 
-impl Options {
+impl InitOptions {
     /// Asks for what no flag has given. An empty answer keeps what is there.
     fn complete(&mut self) -> Result<()> {
         let term = Term::stderr();
         let ask = |given: &mut Option<String>, question: &str, is_secret: bool| {
             if given.is_none() {
                 term.write_str(&format!("{question}: "))?;
-                *given = Some(if is_secret { term.read_secure_line() } else { term.read_line() }?.trim().to_owned())
-                    .filter(|answer| !answer.is_empty());
+                let line = if is_secret { term.read_secure_line()? } else { term.read_line()? };
+                if !line.trim().is_empty() {
+                    *given = Some(line.trim().to_owned());
+                }
             }
             anyhow::Ok(())
         };
@@ -82,7 +88,8 @@ impl Options {
     /// Changes only the keys that were given, and keeps the files' comments.
     fn apply(&self, config: &mut DocumentMut, secrets: &mut DocumentMut) {
         let provider = self.provider.map(|provider| provider.to_string());
-        // Another provider's address and key must not linger.
+        // A change of provider empties `[model]`, so that the old provider's address and key are not used with the new
+        // one.
         let is_new = provider
             .as_deref()
             .is_some_and(|new| config.get("model").and_then(|model| model.get("provider")?.as_str()) != Some(new));
@@ -111,38 +118,39 @@ impl Options {
     }
 }
 
-pub async fn run(home: Home, mut options: Options) -> Result<()> {
-    Config::load(&home)?;
+pub async fn run(home: Home, mut options: InitOptions) -> Result<()> {
+    installation::read_config(&home, &channels::registry(&channels::installed())?)?;
     if !options.yes && std::io::stdin().is_terminal() {
         options.complete()?;
     }
-    let read = |path| anyhow::Ok(text::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
+    let read = |path| anyhow::Ok(disk::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
     let paths = [home.config(), home.secrets()];
     let mut config = read(&paths[0])?;
     let mut secrets = read(&paths[1])?;
     options.apply(&mut config, &mut secrets);
     let save = |home: &Home| {
-        home::write_private(&home.config(), config.to_string())
-            .and_then(|()| home::write_private(&home.secrets(), secrets.to_string()))
+        home::write_private(&home.config(), config.to_string())?;
+        home::write_private(&home.secrets(), secrets.to_string())
     };
 
     let scratch = tempfile::tempdir_in(home.root())?;
     let trial = Home::open(scratch.path())?;
     save(&trial)?;
-    let bot = try_out(&*Engine::open(trial)?, &options).await.context("nothing was saved")?;
+    let bot = try_out(&*channels::open_engine(trial)?, &options).await.context("nothing was saved")?;
     save(&home)?;
     eprintln!("Saved in {}. Start it with `circlet serve`.", home.root().display());
-    let (engine, Some(bot)) = (Engine::open(home)?, bot) else { return Ok(()) };
-    if !engine.store.write(|db| db.set_meta(BOT_NAME_KEY, &bot).and_then(|()| db.has_telegram_owner()))? {
+    let (engine, Some(bot)) = (channels::open_engine(home)?, bot) else { return Ok(()) };
+    engine.channel_state(telegram::PROFILE).set_account(&bot)?;
+    if !engine.people.has_chat_owner()? {
         eprintln!("Then open this link to become the bot's owner. It works once, within a day:");
-        say!("{}", super::people::invitation(&engine, Circle::Owner).await?);
+        say!("{}", engine.people.invite(&Identity::Terminal, Circle::Owner, Some(telegram::PROFILE.prefix)).await?);
     }
     engine.flush_logs()
 }
 
-/// Returns the bot's name, if there is a token.
-async fn try_out(engine: &Engine, options: &Options) -> Result<Option<String>> {
-    let model = engine.model(None).await;
+/// Tries the model and the bot token. Returns the bot's name, if there is a token.
+async fn try_out(engine: &Engine, options: &InitOptions) -> Result<Option<String>> {
+    let model = engine.models.get(None).await;
     if model.config.provider != Provider::Local {
         try_model(&model).await.with_context(|| format!("the model {} does not work", model.describe()))?;
     }
@@ -152,11 +160,7 @@ async fn try_out(engine: &Engine, options: &Options) -> Result<Option<String>> {
     else {
         return Ok(None);
     };
-    let me = Api::new(&engine.config.telegram, &token)?
-        .call(Method::GetMe, serde_json::json!({}))
-        .await
-        .context("the bot token does not work")?;
-    let bot = me["username"].as_str().unwrap_or_default();
+    let bot = telegram::bot_name(&engine.config, &token).await.context("the bot token does not work")?;
     eprintln!("Bot: @{bot}");
-    Ok(Some(bot.into()))
+    Ok(Some(bot))
 }

@@ -1,19 +1,23 @@
 //! `task` and `job`.
 
-use super::shown;
+use super::times::shown;
+use crate::channels;
 use crate::output::Output;
 use anyhow::{Context, Result, ensure};
 use chrono_tz::Tz;
-use circlet_harness::engine::Order;
-use circlet_harness::phrases::Language;
-use circlet_harness::schedule::{Cron, When};
-use circlet_harness::store::{Errand, Job, JobId, Task, TaskId};
-use circlet_harness::time::{Moment, parse_zone};
-use circlet_harness::{Engine, Identity, Labels};
+use circlet_core::identity::Identity;
+use circlet_core::ids::{JobId, TaskId};
+use circlet_core::job::Job;
+use circlet_core::phrases::Language;
+use circlet_core::schedule::{Cron, When};
+use circlet_core::task::{Restraints, Task, TaskKind};
+use circlet_core::time::{Moment, parse_zone};
+use circlet_harness::engine::Engine;
+use circlet_harness::later::NewTask;
 use clap::Subcommand;
 
 #[derive(Subcommand)]
-pub enum Tasks {
+pub enum TaskCommand {
     /// List waiting reminders and tasks
     List,
     /// Schedule a task, or a reminder
@@ -32,7 +36,7 @@ pub enum Tasks {
         #[arg(long, value_parser = parse_zone)]
         tz: Option<Tz>,
         /// Whose it is; it runs with their rights, in their direct chat [default: yours, in the first owner's chat]
-        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli", hide_default_value = true)]
+        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli", hide_default_value = true, value_parser = channels::typed_identity)]
         who: Identity,
     },
     /// Cancel a reminder or task
@@ -52,16 +56,16 @@ pub enum Tasks {
     },
 }
 
-impl Tasks {
+impl TaskCommand {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
-        let (policy, usual_zone) = (engine.policy(), engine.config.timezone);
+        let usual_zone = engine.config.timezone;
         let task = match self {
             Self::List => {
                 let next = |task: &Task| task.next.map_or("paused".into(), |next| shown(engine, next));
                 let row = |task: &Task| {
                     cells![
                         task.id,
-                        task.errand,
+                        task.kind,
                         task.identity,
                         task.circle,
                         next(task),
@@ -69,37 +73,25 @@ impl Tasks {
                         task.text
                     ]
                 };
-                return output.list(
-                    &engine.store.read(|db| db.tasks())?,
-                    "ID\tKIND\tIDENTITY\tCIRCLE\tNEXT\tCRON\tTEXT",
-                    row,
-                );
+                return output.list(&engine.later.all_tasks()?, "ID\tKIND\tIDENTITY\tCIRCLE\tNEXT\tCRON\tTEXT", row);
             }
-            Self::Add { text, remind, at, cron, tz, who } => engine.store.write(|db| {
-                let person = db.person(&who)?;
-                let errand = if remind { Errand::Reminder } else { Errand::Task };
-                let order = Order {
+            Self::Add { text, remind, at, cron, tz, who } => {
+                let person = engine.people.get(&who)?;
+                let kind = if remind { TaskKind::Reminder } else { TaskKind::Task };
+                let order = NewTask {
                     origin: None,
-                    errand,
+                    restraints: Restraints::default(),
+                    kind,
                     text,
                     when: When { in_seconds: None, at, cron },
                     zone: tz.unwrap_or(person.zone(usual_zone)),
                 };
-                db.schedule(&policy, &person, &db.direct_room(&who)?, &Labels::new(person.circle, person.circle), order)
-            })?,
-            Self::Resume { id } => engine.store.write(|db| db.resume_task(id))?,
+                engine.later.schedule(&person, order)?
+            }
+            Self::Resume { id } => engine.later.resume_task(id)?,
             Self::Cancel { id } => {
-                let owner = &Identity::Terminal;
-                ensure!(
-                    engine.store.write(|db| db.cancel_task(
-                        id,
-                        owner,
-                        true,
-                        &db.viewer_of(&db.person(owner)?, &policy)?
-                    ))?,
-                    "there is no task {id}"
-                );
-                return Ok(());
+                let owner = engine.people.get(&Identity::Terminal)?;
+                return Ok(engine.later.cancel_task(id, &owner, &engine.rooms.viewer_of(&owner.identity)?)?);
             }
             Self::Next { cron, tz, after, count } => {
                 let zone = tz.unwrap_or(usual_zone);
@@ -119,33 +111,23 @@ impl Tasks {
 }
 
 #[derive(Subcommand)]
-pub enum Jobs {
+pub enum JobCommand {
     /// List running and waiting jobs
     List,
     /// Cancel a job, killing it if it runs
     Cancel { id: JobId },
 }
 
-impl Jobs {
+impl JobCommand {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
         match self {
             Self::List => {
                 let row = |job: &Job| {
                     cells![job.id, job.state, job.resource, job.action, job.identity, shown(engine, job.created)]
                 };
-                output.list(
-                    &engine.store.read(|db| db.open_jobs())?,
-                    "ID\tSTATE\tRESOURCE\tACTION\tIDENTITY\tQUEUED",
-                    row,
-                )
+                output.list(&engine.later.open_jobs()?, "ID\tSTATE\tRESOURCE\tACTION\tIDENTITY\tQUEUED", row)
             }
-            Self::Cancel { id } => {
-                ensure!(
-                    engine.store.write(|db| db.cancel_job(id, &db.person(&Identity::Terminal)?))?,
-                    "no job {id} is running or waiting"
-                );
-                Ok(())
-            }
+            Self::Cancel { id } => Ok(engine.later.cancel_job(id, &engine.people.get(&Identity::Terminal)?)?),
         }
     }
 }

@@ -1,19 +1,24 @@
 //! `memory`.
 
-use super::shown;
-use crate::output::Output;
+use super::times::shown;
+use crate::channels;
+use crate::output::{self, Output};
 use anyhow::{Context, Result, ensure};
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::RecordId;
+use circlet_harness::engine::Engine;
+use circlet_harness::leaving::record_entry;
 use circlet_harness::recall::{Search, import};
-use circlet_harness::store::{Record, RecordId};
-use circlet_harness::{Circle, Engine, Identity, hub};
+use circlet_models::hub;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::io::BufRead;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Subcommand)]
-pub enum Memory {
+pub enum MemoryCommand {
     /// Search records, best first
     Search {
         /// Plain text; `-` reads one query a line
@@ -22,7 +27,7 @@ pub enum Memory {
         #[arg(hide = true)]
         more_words: Vec<String>,
         /// As this person in their direct chat
-        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli")]
+        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli", value_parser = channels::typed_identity)]
         who: Identity,
         #[arg(long, default_value_t = 8)]
         limit: u16,
@@ -38,7 +43,11 @@ pub enum Memory {
         background: bool,
     },
     /// Print every record as JSON Lines
-    Export,
+    Export {
+        /// Only this person's, with their tasks and files
+        #[arg(long, value_name = "IDENTITY", value_parser = channels::typed_identity)]
+        person: Option<Identity>,
+    },
     /// Erase a record and all that was made from it
     Forget { id: RecordId },
     /// Rebuild the search indexes from the store
@@ -49,21 +58,7 @@ pub enum Memory {
     Train,
 }
 
-fn entry(record: &Record) -> Value {
-    json!({
-        "id": record.id,
-        "source_id": record.source_id,
-        "time": record.time,
-        "author": record.author,
-        "text": record.text,
-        "circle": record.privacy,
-        "influence": record.influence,
-        "kind": record.kind,
-        "role": record.role,
-    })
-}
-
-impl Memory {
+impl MemoryCommand {
     pub async fn run(self, engine: &Arc<Engine>, output: Output) -> Result<()> {
         match self {
             Self::Search { query, more_words, who, limit } => {
@@ -73,7 +68,7 @@ impl Memory {
                 let items = import::read(&file, engine.config.timezone)?;
                 let total = items.len();
                 let bar = hub::progress(items.len() as u64, "importing {wide_bar} {pos}/{len}");
-                let added = engine.import(items, circle, || bar.inc(1))?;
+                let added = engine.recall.import(items, circle, || bar.inc(1))?;
                 bar.finish_and_clear();
                 catch_up(engine, !background)
                     .await
@@ -82,33 +77,32 @@ impl Memory {
                     vec![format!("Added {added} records; {} were empty or there already.", total - added)]
                 })
             }
-            Self::Export => {
+            Self::Export { person: Some(person) } => {
+                Ok(engine.leaving.export(&Identity::Terminal, &person, |entry| output::write(&format!("{entry}\n")))?)
+            }
+            Self::Export { person: None } => {
                 let mut after = RecordId(0);
-                while let records @ [.., last] = &engine.store.read(|db| db.records_after(after, 1000))?[..] {
-                    crate::output::write(
-                        &records.iter().map(|record| format!("{}\n", entry(record))).collect::<String>(),
+                while let records @ [.., last] = &engine.recall.export_after(after, 1000)?[..] {
+                    output::write(
+                        &records.iter().map(|record| format!("{}\n", record_entry(record))).collect::<String>(),
                     );
                     after = last.id;
                 }
                 Ok(())
             }
             Self::Forget { id } => {
-                let count = engine
-                    .store
-                    .write(|db| db.forget(id, &db.person(&Identity::Terminal)?))?
-                    .with_context(|| format!("there is no record {id}"))?;
-                engine.purge()?;
+                let count = engine.recall.forget(id, &engine.people.get(&Identity::Terminal)?)?;
                 output.one(&json!({"erased": count}), || vec![format!("Records erased: {count}.")])
             }
             Self::Reindex => {
-                engine.clear_index()?;
+                engine.recall.clear_index()?;
                 catch_up(engine, true).await
             }
             Self::Eval { file } => {
                 ensure!(file.is_file(), "there is no file {}", file.display());
                 catch_up(engine, true).await?;
-                engine.prepare_search().await?;
-                let result = engine.evaluate(&file).await?;
+                engine.recall.prepare_search().await?;
+                let result = engine.recall.evaluate(&file).await?;
                 output.one(&result, || {
                     vec![format!(
                         "Evidence found: {:.1}% in the top 8, {:.1}% in the top 15, over {} questions.",
@@ -117,7 +111,7 @@ impl Memory {
                 })
             }
             Self::Train => {
-                let training = engine.train_learner()?;
+                let training = engine.recall.train_learner()?;
                 let verdict = match training.challenger {
                     None => "that is too few to train on".into(),
                     Some(score) => format!(
@@ -135,8 +129,8 @@ impl Memory {
 }
 
 async fn search(engine: &Arc<Engine>, query: &str, who: &Identity, limit: usize, output: Output) -> Result<()> {
-    let viewer = engine.store.read(|db| db.viewer_of(&db.person(who)?, &engine.policy()))?;
-    engine.prepare_search().await?;
+    let viewer = engine.rooms.viewer_of(who)?;
+    engine.recall.prepare_search().await?;
     let queries: Box<dyn Iterator<Item = _>> = if query == "-" {
         Box::new(std::io::stdin().lock().split(b'\n'))
     } else {
@@ -144,9 +138,15 @@ async fn search(engine: &Arc<Engine>, query: &str, who: &Identity, limit: usize,
     };
     for query in queries {
         let found = engine
-            .search(Search::new(&String::from_utf8_lossy(&query?), viewer.clone(), limit, engine.config.timezone))
+            .recall
+            .search_by_stored_membership(Search::new(
+                &String::from_utf8_lossy(&query?),
+                viewer.clone(),
+                limit,
+                engine.config.timezone,
+            ))
             .await?;
-        output.list_as(&found, entry, "ID\tTIME\tCIRCLE\tAUTHOR\tTEXT", |record| {
+        output.list_as(&found, record_entry, "ID\tTIME\tCIRCLE\tAUTHOR\tTEXT", |record| {
             cells![record.id, shown(engine, record.time), record.privacy, record.author, record.text]
         })?;
     }
@@ -155,9 +155,9 @@ async fn search(engine: &Arc<Engine>, query: &str, who: &Identity, limit: usize,
 
 async fn catch_up(engine: &Arc<Engine>, embeds: bool) -> Result<()> {
     let bar = hub::progress(0, "{spinner} {msg} {pos}").with_message("indexing");
-    engine.update_index(&mut |count| bar.inc(count as u64))?;
+    engine.recall.update_index(&mut |count| bar.inc(count as u64))?;
     let bar = bar.with_message("embedding").with_position(0);
-    while embeds && let count @ 1.. = engine.embed_more().await? {
+    while embeds && let count @ 1.. = engine.recall.embed_more().await? {
         bar.inc(count as u64);
     }
     bar.finish_and_clear();

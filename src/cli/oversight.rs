@@ -1,18 +1,26 @@
-//! `policy`, `approvals`, `turn`, `audit` and `cost`: what may happen, and what has.
+//! `policy`, `turn`, `audit` and `cost`: what may happen, and what has.
 
-use super::shown;
+use super::bridge::CONNECT_PATIENCE;
+use super::times::shown;
+use crate::channels;
 use crate::output::Output;
-use anyhow::{Result, ensure};
-use circlet_harness::engine::{Press, Route};
-use circlet_harness::phrases::Language;
-use circlet_harness::store::{Approval, ApprovalId, Ruling, Spend, Turn, TurnFilter, TurnId};
-use circlet_harness::{Engine, Identity, audit};
+use anyhow::Result;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::TurnId;
+use circlet_core::phrases::Language;
+use circlet_core::turn_log::{Turn, TurnFilter};
+use circlet_core::usage::Spend;
+use circlet_harness::audit;
+use circlet_harness::engine::Engine;
+use circlet_harness::reports::Route;
 use clap::Subcommand;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Subcommand)]
-pub enum Policy {
+pub enum PolicyCommand {
     /// Print the policy in force: the built-in table under your overlay
     Show,
     /// Check the config and the policy
@@ -20,28 +28,35 @@ pub enum Policy {
     /// Ask the guard what it would say to a call
     Explain {
         /// Who calls, in their direct chat
-        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli")]
+        #[arg(long = "as", value_name = "IDENTITY", default_value = "cli", value_parser = channels::typed_identity)]
         who: Identity,
         tool: String,
         /// The arguments, as JSON [default: harmless ones]
         args: Option<String>,
     },
+    /// Show the decisions of the last 90 days that would change if this file were your policy.toml
+    Replay { file: PathBuf },
 }
 
-impl Policy {
+impl PolicyCommand {
     pub async fn run(self, engine: &Arc<Engine>, output: Output) -> Result<()> {
         match self {
             Self::Show => toml::to_string(&*engine.policy())
                 .map_err(Into::into)
                 .and_then(|text| output.one(&*engine.policy(), || vec![text])),
-            // Opening the engine has read both.
+            // Opening the engine has already read and checked the config and the policy.
             Self::Check => output.one(&json!({"valid": true}), || vec!["The config and the policy are valid.".into()]),
+            Self::Replay { file } => {
+                output.list(&engine.oversight.replay(&file)?, "TURN\tTOOL\tWAS\tNOW\tRULE", |row| {
+                    cells![row.turn, row.tool, row.was, row.now, row.rule]
+                })
+            }
             Self::Explain { who, tool, args } => {
                 if tool.contains("__") {
-                    engine.connect_servers()?;
-                    engine.mcp.settle(super::bridge::CONNECT_PATIENCE).await;
+                    engine.mcp.connect()?;
+                    engine.mcp.settle(CONNECT_PATIENCE).await;
                 }
-                let verdict = engine.explain(&who, &tool, args.as_deref())?;
+                let verdict = engine.oversight.explain(&who, &tool, args.as_deref())?;
                 output.one(&verdict, || vec![format!("{} ({}): {}", verdict.decision, verdict.rule, verdict.reason)])
             }
         }
@@ -49,61 +64,7 @@ impl Policy {
 }
 
 #[derive(Subcommand)]
-pub enum Approvals {
-    /// Show the requests that are waiting
-    List,
-    /// Let that one call run
-    Allow {
-        id: ApprovalId,
-        /// Give the rest of its turn the owner's rights too
-        #[arg(long)]
-        task: bool,
-    },
-    /// Refuse it
-    Deny { id: ApprovalId },
-}
-
-impl Approvals {
-    pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
-        let (id, ruling) = match self {
-            Self::Allow { id, task } => (id, if task { Ruling::Task } else { Ruling::Once }),
-            Self::Deny { id } => (id, Ruling::Deny),
-            Self::List => {
-                let pending = engine.store.read(|db| db.pending_approvals())?;
-                let cards = engine.store.read(|db| {
-                    pending.iter().map(|approval| db.card(approval, Language::English)).collect::<Result<Vec<_>>>()
-                })?;
-                let entry = |Approval { id, identity, turn, question, expires, .. }: &Approval| {
-                    json!({
-                        "id": id,
-                        "identity": identity,
-                        "tool": question.tool,
-                        "args": question.args,
-                        "turn": turn,
-                        "rule": question.rule,
-                        "expires": expires,
-                    })
-                };
-                let lines = || {
-                    cards
-                        .into_iter()
-                        .flat_map(|card| [card.heading].into_iter().chain(card.details).chain([card.call + "\n"]))
-                        .collect()
-                };
-                return output.one(&pending.iter().map(entry).collect::<Vec<_>>(), lines);
-            }
-        };
-        let (phrase, took_effect) = engine.store.write(|db| {
-            ensure!(db.approval(id)?.is_some(), "there is no request {id}");
-            db.press(&Identity::Terminal, &Press::Rule(id, ruling))
-        })?;
-        ensure!(took_effect, "request {id}: {}", phrase.text(Language::English));
-        output.one(&json!({"id": id, "ruling": ruling}), || vec![phrase.text(Language::English)])
-    }
-}
-
-#[derive(Subcommand)]
-pub enum Turns {
+pub enum TurnCommand {
     /// List turns, newest first
     List {
         /// [default: 50, or all with --json]
@@ -136,6 +97,7 @@ fn route_lines(engine: &Engine, Route { turn, calls, hooks }: &Route) -> Vec<Str
         format!("Model:  {model}, {} calls in {} ms", turn.model_calls, turn.model_millis),
         format!("Cost:   {} tokens in, {} out, {:.4}", turn.input_tokens, turn.output_tokens, turn.cost),
     ];
+    lines.extend(turn.retry.map(|outcome| format!("Retry:  without earlier outside text, {outcome}")));
     lines.extend(calls.iter().map(|call| {
         let outcome = call
             .exit_code
@@ -156,13 +118,13 @@ fn route_lines(engine: &Engine, Route { turn, calls, hooks }: &Route) -> Vec<Str
     lines
 }
 
-impl Turns {
+impl TurnCommand {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
         match self {
             Self::List { limit } => {
-                let turns = engine.store.read(|db| {
-                    db.turns(&TurnFilter::default(), limit.unwrap_or(if output.json { u32::MAX } else { 50 }))
-                })?;
+                let turns = engine
+                    .reports
+                    .turns(&TurnFilter::default(), limit.unwrap_or(if output.json { u32::MAX } else { 50 }))?;
                 let row = |turn: &Turn| {
                     cells![
                         turn.id,
@@ -178,11 +140,10 @@ impl Turns {
                 };
                 output.list(&turns, "ID\tTIME\tIDENTITY\tROOM\tTICK\tCIRCLE\tINFLUENCE\tDEPTH\tSTATE", row)
             }
-            Self::Show { id } => engine
-                .store
-                .read(|db| db.route(id))
-                .and_then(|route| output.one(&route, || route_lines(engine, &route))),
-            Self::Undo { id } => output.list(&engine.undo(id)?, "UNDONE", |path| cells![path]),
+            Self::Show { id } => {
+                engine.reports.route(id).and_then(|route| output.one(&route, || route_lines(engine, &route)))
+            }
+            Self::Undo { id } => output.list(&engine.oversight.undo(id)?, "UNDONE", |path| cells![path]),
         }
     }
 }
@@ -220,8 +181,7 @@ impl Audit {
 }
 
 pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
-    let spending =
-        engine.store.read(|db| db.spending_since(engine.today() - chrono::Days::new(days.saturating_sub(1).into())))?;
+    let spending = engine.reports.spending_since(engine.today() - chrono::Days::new(days.saturating_sub(1).into()))?;
     let row = |spend: &Spend| {
         cells![
             spend.day,
@@ -234,11 +194,25 @@ pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
         ]
     };
     output.list(&spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST", row)?;
-    for circle in circlet_harness::Circle::ALL.into_iter().filter(|_| !output.json && !spending.is_empty()) {
+    if output.json || spending.is_empty() {
+        return Ok(());
+    }
+    for circle in Circle::ALL {
         let own = || spending.iter().filter(|spend| spend.circle == circle);
         let tokens = own().map(|spend| spend.input_tokens + spend.output_tokens).sum::<i64>();
         let cost = own().fold(0.0, |sum, spend| sum + spend.cost);
         say!("In all, {circle}: {tokens} tokens, {cost:.4}");
     }
     Ok(())
+}
+
+pub fn status(engine: &Engine, output: Output) -> Result<()> {
+    let status = engine.reports.status()?;
+    // Scripts read these keys: the first channel's account, and each channel's fault.
+    let mut entry = json!(status);
+    entry["bot"] = json!(status.channels.first().and_then(|channel| channel.account.as_ref()));
+    for channel in &status.channels {
+        entry[format!("{}_fault", channel.key)] = json!(channel.fault);
+    }
+    output.one(&entry, || status.lines(Language::English))
 }

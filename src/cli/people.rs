@@ -1,20 +1,21 @@
 //! `trust`, `token` and `portal`.
 
-use super::{moment_ahead, shown};
+use super::times::{moment_ahead, shown};
+use crate::channels;
 use crate::output::Output;
-use crate::telegram::api::{Api, Method};
 use anyhow::{Context, Result, ensure};
-use circlet_harness::config::BOT_TOKEN_VARIABLE;
-use circlet_harness::engine::{BOT_NAME_KEY, invitation_url};
-use circlet_harness::store::{Pass, Person, Purpose};
-use circlet_harness::time::DAY;
-use circlet_harness::trust::Change;
-use circlet_harness::{Circle, Engine, Identity};
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::pass::{Pass, PassPurpose};
+use circlet_core::person::Person;
+use circlet_harness::engine::Engine;
+use circlet_harness::people::TrustChange;
 use clap::Subcommand;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 const ME: &Identity = &Identity::Terminal;
-/// Stands where an agent does, for the token that opens `/metrics` alone.
+/// Typed in place of an agent's identity, it means the token that opens only `/metrics`.
 const METRICS: &str = "metrics";
 
 #[derive(Subcommand)]
@@ -22,6 +23,7 @@ pub enum Trust {
     /// Put someone into a circle
     Set {
         /// tg:USER_ID, agent:NAME or portal:NAME
+        #[arg(value_parser = channels::typed_identity)]
         identity: Identity,
         /// owner, board, insiders or others, or 1 to 4
         circle: Circle,
@@ -35,38 +37,123 @@ pub enum Trust {
     /// List those who were placed or blocked
     List,
     /// Ignore someone altogether
-    Block { identity: Identity },
+    Block {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+    },
     /// Take someone off the list, with their tokens and sessions
-    Remove { identity: Identity },
+    Remove {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+        /// Also erase all their records, tasks and private files, for good
+        #[arg(long)]
+        erase: bool,
+    },
+    /// Make OTHER the same person as IDENTITY, in that one's circle and with one memory
+    Link {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+        #[arg(value_parser = channels::typed_identity)]
+        other: Identity,
+    },
+    /// Make an identity a person of its own again, with what it wrote and the trust that it had before
+    Unlink {
+        #[arg(value_parser = channels::typed_identity)]
+        other: Identity,
+    },
     /// Print a single-use Telegram link into a circle
     Invite { circle: Circle },
+    /// Let a member decide other members' requests for a time
+    Deputy {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+        /// A time, or a span such as 7d
+        #[arg(long, required_unless_present = "off")]
+        until: Option<String>,
+        /// End their term now
+        #[arg(long, conflicts_with = "until")]
+        off: bool,
+    },
+    /// Have a file, or all in a folder, count as your own words, so that reading it lowers no turn
+    Vouch {
+        /// From the current folder if it is there, else from the workspace
+        path: PathBuf,
+    },
+    /// Accept the tools that an untrusted MCP server has changed or added; `circlet mcp list` shows them
+    Accept { server: String },
 }
 
 fn entry(person: &Person) -> Value {
     let name = person.given_name.as_ref().or(person.own_name.as_ref());
     json!({
         "identity": person.identity,
+        "linked": person.linked,
         "circle": person.circle,
         "name": name,
         "blocked": person.blocked,
         "until": person.until,
+        "deputy_until": person.deputy_until,
         "last_seen": person.last_seen,
     })
 }
 
 impl Trust {
     pub async fn run(self, engine: &Engine, output: Output) -> Result<()> {
-        let standing = |person: &Person| if person.blocked { "blocked".into() } else { person.circle.to_string() };
+        let standing = |person: &Person| match person.deputy_until {
+            _ if person.blocked => "blocked".into(),
+            Some(_) => format!("{}, deputy", person.circle),
+            None => person.circle.to_string(),
+        };
         let (identity, change) = match self {
-            Self::Set { identity, circle, name, until } => {
-                (identity, Change::Place { circle, name, until: moment_ahead(engine, "--until", until.as_deref())? })
+            Self::Set { identity, circle, name, until } => (
+                identity,
+                TrustChange::Place { circle, name, until: moment_ahead(engine, "--until", until.as_deref())? },
+            ),
+            Self::Block { identity } => (identity, TrustChange::Block),
+            Self::Remove { identity, erase: false } => (identity, TrustChange::Remove),
+            Self::Remove { identity, erase: true } => {
+                let count = engine.leaving.remove_and_erase(ME, &identity)?;
+                let line = format!("{identity} is removed. Records erased: {count}.");
+                return output.one(&json!({"identity": identity, "erased": count}), || vec![line.clone()]);
             }
-            Self::Block { identity } => (identity, Change::Block),
-            Self::Remove { identity } => (identity, Change::Remove),
+            Self::Link { identity, other } => {
+                let person = engine.people.link(ME, &identity, &other)?;
+                let line = format!("{other} is the same person as {identity}: {}", standing(&person));
+                return output.one(&entry(&person), || vec![line.clone()]);
+            }
+            Self::Unlink { other } => {
+                let person = engine.people.unlink(ME, &other)?;
+                let line = format!("{other} is a person of its own: {}", standing(&person));
+                return output.one(&entry(&person), || vec![line.clone()]);
+            }
             Self::Invite { circle } => {
-                return invitation(engine, circle)
-                    .await
-                    .and_then(|url| output.one(&json!({"url": url}), || vec![url.clone()]));
+                let url = engine.people.invite(ME, circle, None).await?;
+                return output.one(&json!({"url": url}), || vec![url.clone()]);
+            }
+            Self::Deputy { identity, until, .. } => {
+                let until = moment_ahead(engine, "--until", until.as_deref())?;
+                let person = engine.requests.appoint_deputy(&engine.people.get(ME)?, &identity, until)?;
+                let line = match until {
+                    Some(_) => {
+                        format!("decides requests from {} and below until {}", person.circle, shown(engine, until))
+                    }
+                    None => "is no deputy any more".into(),
+                };
+                return output.one(&entry(&person), || vec![format!("{} {line}.", person.label())]);
+            }
+            Self::Vouch { path } => {
+                let path = path.canonicalize().unwrap_or(path);
+                let path =
+                    engine.oversight.vouch(&engine.people.get(ME)?, path.to_str().context("the path is not UTF-8")?)?;
+                return output
+                    .one(&json!({"path": path}), || vec![format!("{} counts as your own words now.", path.display())]);
+            }
+            Self::Accept { server } => {
+                let accepted = engine.mcp.accept(&engine.people.get(ME)?, &server)?;
+                let entry = |(name, tool): &(String, Value)| json!({"name": name, "description": tool["description"]});
+                return output.list_as(&accepted, entry, "ACCEPTED\tDESCRIPTION", |(name, tool)| {
+                    cells![name, tool["description"]]
+                });
             }
             Self::List => {
                 let row = |person: &Person| {
@@ -75,39 +162,23 @@ impl Trust {
                         standing(person),
                         person.name(),
                         shown(engine, person.until),
-                        shown(engine, person.last_seen)
+                        shown(engine, person.last_seen),
+                        person.linked.iter().map(Identity::to_string).collect::<Vec<_>>().join(" ")
                     ]
                 };
                 return output.list_as(
-                    &engine.store.read(|db| db.listed_people())?,
+                    &engine.people.listed()?,
                     entry,
-                    "IDENTITY\tCIRCLE\tNAME\tUNTIL\tLAST SEEN",
+                    "IDENTITY\tCIRCLE\tNAME\tUNTIL\tLAST SEEN\tLINKED TO",
                     row,
                 );
             }
         };
-        let person = engine.store.write(|db| db.change_trust(ME, &identity, change))?;
-        engine.store.sync()?;
-        output.one(&entry(&person), || vec![format!("{}: {}", person.label(), standing(&person))])
-    }
-}
+        let person = engine.people.change_trust(ME, &identity, change)?;
 
-/// Asks Telegram for the bot's name, unless a server has learnt it already.
-pub async fn invitation(engine: &Engine, circle: Circle) -> Result<String> {
-    let bot = match engine.store.read(|db| db.meta::<String>(BOT_NAME_KEY))? {
-        Some(bot) => bot,
-        None => {
-            let token = engine
-                .config
-                .secret(BOT_TOKEN_VARIABLE)
-                .context("there is no bot yet: run `circlet init`, or set TELEGRAM_BOT_TOKEN")?;
-            Api::new(&engine.config.telegram, &token)?.call(Method::GetMe, json!({})).await?["username"]
-                .as_str()
-                .unwrap_or_default()
-                .into()
-        }
-    };
-    Ok(invitation_url(&bot, &engine.store.write(|db| db.invite(ME, circle))?))
+        let linked: String = person.linked.iter().map(|other| format!(", and so {other}")).collect();
+        output.one(&entry(&person), || vec![format!("{}{linked}: {}", person.label(), standing(&person))])
+    }
 }
 
 #[derive(Subcommand)]
@@ -129,39 +200,45 @@ pub enum Token {
     },
 }
 
-fn list_passes(engine: &Engine, purposes: &[Purpose], output: Output) -> Result<()> {
+fn list_passes(engine: &Engine, purposes: &[PassPurpose], output: Output) -> Result<()> {
     let row = |pass: &Pass| {
         let holder = pass.identity.as_ref().map_or(METRICS.into(), Identity::to_string);
         cells![holder, shown(engine, pass.created), shown(engine, pass.last_used), shown(engine, pass.expires)]
     };
-    output.list(&engine.store.read(|db| db.passes(purposes))?, "HOLDER\tCREATED\tLAST USED\tEXPIRES", row)
+    output.list(&engine.people.passes(purposes)?, "HOLDER\tCREATED\tLAST USED\tEXPIRES", row)
 }
 
-fn revoke(engine: &Engine, purposes: &[Purpose], holder: Option<Identity>) -> Result<()> {
-    let count = engine.store.write(|db| db.revoke(ME, purposes, |pass| pass.identity == holder))?;
+fn revoke(engine: &Engine, purposes: &[PassPurpose], holder: Option<Identity>) -> Result<()> {
+    let count = engine.people.revoke(ME, purposes, |pass| pass.identity == holder)?;
     ensure!(count > 0, "{} has nothing to revoke", holder.map_or(METRICS.into(), |holder| holder.to_string()));
-    engine.store.sync().map(|()| eprintln!("Revoked: {count}."))
+    eprintln!("Revoked: {count}.");
+    Ok(())
+}
+
+/// `None` for [`METRICS`].
+fn agent_named(holder: &str) -> Result<Option<Identity>> {
+    if holder.trim().eq_ignore_ascii_case(METRICS) {
+        return Ok(None);
+    }
+    Ok(Some(channels::typed_identity(holder)?))
 }
 
 impl Token {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
-        let agent = |holder: &str| {
-            (!holder.trim().eq_ignore_ascii_case(METRICS)).then(|| holder.parse::<Identity>()).transpose()
-        };
         match self {
             Self::Create { holder, expires } => {
-                let agent = agent(&holder)?;
+                let agent = agent_named(&holder)?;
                 let expires = moment_ahead(engine, "--expires", expires.as_deref())?;
-                let token = engine.store.write(|db| {
-                    agent.map_or_else(
-                        || db.create_metrics_token(ME, expires),
-                        |agent| db.create_token(ME, &agent, expires),
-                    )
-                })?;
+                let token = match agent {
+                    Some(agent) => engine.people.create_token(ME, &agent, None, expires)?,
+                    None => engine.people.create_metrics_token(ME, expires)?,
+                };
                 output.one(&json!({"token": token}), || vec![token.clone()])
             }
-            Self::List => list_passes(engine, &[Purpose::Bearer, Purpose::Metrics], output),
-            Self::Revoke { holder } => revoke(engine, &[Purpose::Bearer, Purpose::Metrics], agent(&holder)?),
+            Self::List => list_passes(engine, &[PassPurpose::Bearer, PassPurpose::Metrics], output),
+            Self::Revoke { holder } => {
+                revoke(engine, &[PassPurpose::Bearer, PassPurpose::Metrics], agent_named(&holder)?)
+            }
         }
     }
 }
@@ -171,23 +248,27 @@ pub enum Portal {
     /// Print a sign-in link that works once, within a day
     Link {
         /// portal:NAME or tg:USER_ID
+        #[arg(value_parser = channels::typed_identity)]
         identity: Identity,
     },
     /// List the open sessions
     Sessions,
     /// End someone's sessions and unused links
-    Revoke { identity: Identity },
+    Revoke {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+    },
 }
 
 impl Portal {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
         match self {
             Self::Link { identity } => {
-                let url = engine.sign_in_url(&engine.store.write(|db| db.sign_in_code(ME, &identity, DAY))?);
+                let url = engine.people.sign_in_link(ME, &identity, None)?;
                 output.one(&json!({"url": url}), || vec![url.clone()])
             }
-            Self::Sessions => list_passes(engine, &[Purpose::Session], output),
-            Self::Revoke { identity } => revoke(engine, &[Purpose::Session, Purpose::SignIn], Some(identity)),
+            Self::Sessions => list_passes(engine, &[PassPurpose::Session], output),
+            Self::Revoke { identity } => revoke(engine, &[PassPurpose::Session, PassPurpose::SignIn], Some(identity)),
         }
     }
 }

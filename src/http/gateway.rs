@@ -1,18 +1,21 @@
 //! The OpenAI-style gateway. The messages sent are the conversation, and all of them are only the caller's text.
 
-use super::Problem;
+use super::problem::Problem;
+use anyhow::Result;
 use axum::body::Bytes;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use circlet_harness::Engine;
-use circlet_harness::engine::Inbound;
-use circlet_harness::input::{Input, Said};
-use circlet_harness::model::Message;
-use circlet_harness::store::{Person, TurnId};
-use circlet_harness::turn::{Ending, Outcome, Progress};
+use circlet_core::ids::TurnId;
+use circlet_core::input::{Input, Said};
+use circlet_core::message::Message;
+use circlet_core::person::Person;
+use circlet_harness::channel::Inbound;
+use circlet_harness::engine::Engine;
+use circlet_harness::progress::{Ending, Outcome, Progress};
+use circlet_harness::rooms::RoomError;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -33,9 +36,11 @@ pub async fn follow_up(
     Extension(agent): Extension<Person>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Problem> {
-    let found =
-        id.parse().ok().map(|id| engine.store.write(|db| db.follow_up(&agent.identity, id))).transpose()?.flatten();
-    let (state, text) = found.ok_or(Problem::new(StatusCode::NOT_FOUND, "there is no such request"))?;
+    let missing = || Problem::new(StatusCode::NOT_FOUND, RoomError::NoSuchRequest.to_string());
+    let (state, text) = match engine.rooms.follow_up(&agent.identity, id.parse().map_err(|_| missing())?) {
+        Err(RoomError::NoSuchRequest) => return Err(missing()),
+        found => found.map_err(anyhow::Error::from)?,
+    };
     Ok(Json(json!({"request_id": id, "state": state, "text": text})))
 }
 
@@ -90,7 +95,7 @@ pub async fn complete(
     let bad = |message| Problem::new(StatusCode::BAD_REQUEST, message);
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
     let body: Value = serde_json::from_slice(body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
-    let mut progress = engine.request(Inbound::direct(&agent.identity, read_input(&body).map_err(bad)?))??;
+    let mut progress = engine.intake.request(Inbound::direct(&agent.identity, read_input(&body).map_err(bad)?))??;
     let wants_events =
         query.is_some_and(|query| query.split('&').any(|pair| matches!(pair, "events=1" | "events=true")));
     let mut reply = Reply {
@@ -151,11 +156,8 @@ struct Reply {
 
 impl Reply {
     fn usage(&self) -> Value {
-        let (input, output) = self
-            .engine
-            .store
-            .read(|db| db.turn(self.turn))
-            .map_or((0, 0), |turn| (turn.input_tokens, turn.output_tokens));
+        let (input, output) =
+            self.engine.reports.turn(self.turn).map_or((0, 0), |turn| (turn.input_tokens, turn.output_tokens));
         json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
     }
 

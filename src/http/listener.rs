@@ -11,12 +11,12 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
 const THREADS: usize = 2;
-/// For a request's head, and so also for an idle connection.
+/// How long a request's headers may take to arrive. It also closes idle connections.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Listener(std::net::TcpListener);
+pub struct HttpListener(std::net::TcpListener);
 
-/// It serves for as long as this lives.
+/// The running HTTP server, which stops when this is dropped.
 pub struct Serving(Option<Runtime>);
 
 impl Drop for Serving {
@@ -27,7 +27,7 @@ impl Drop for Serving {
     }
 }
 
-impl Listener {
+impl HttpListener {
     pub fn bind(address: SocketAddr) -> Result<Self> {
         let listener = std::net::TcpListener::bind(address)
             .with_context(|| format!("cannot listen on {address}; choose another http.listen in config.toml"))?;

@@ -1,18 +1,24 @@
 //! The MCP server. It keeps no sessions: each request's own token says who calls, and each call is a turn.
 
-use super::Problem;
+use super::problem::Problem;
+use anyhow::Result;
 use axum::Router;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use circlet_harness::engine::{Inbound, Unadmitted};
-use circlet_harness::guard::Effect;
-use circlet_harness::input::{Input, Said};
-use circlet_harness::model::Call;
-use circlet_harness::store::{Person, TurnState};
-use circlet_harness::turn::{Ending, Progress};
-use circlet_harness::{Engine, Labels, tools};
+use circlet_core::guard::Effect;
+use circlet_core::input::{Input, Said};
+use circlet_core::labels::Labels;
+use circlet_core::message::Call;
+use circlet_core::person::Person;
+use circlet_core::record::describe_record;
+use circlet_core::text;
+use circlet_core::turn_log::TurnState;
+use circlet_harness::channel::Inbound;
+use circlet_harness::engine::{Engine, Unadmitted};
+use circlet_harness::progress::{Ending, Progress};
+use circlet_harness::rooms::RoomError;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -28,7 +34,7 @@ const CHAT: &str =
     "Talk to Circlet, the group's assistant. It remembers this conversation and works with your circle's rights.";
 const FOLLOW_UP: &str = "With request_id: how a request that waited for the owner has ended. Without: new reminders, task results and messages.";
 
-/// Lets a handler have its request answered with 429.
+/// Where a tool handler leaves a refusal, for the middleware to answer with its HTTP status, such as 429.
 #[derive(Clone, Default)]
 struct Throttle(Arc<OnceLock<Unadmitted>>);
 
@@ -38,7 +44,7 @@ pub fn routes(engine: &Arc<Engine>) -> Router<Arc<Engine>> {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts();
-    let server = Server(engine.clone());
+    let server = McpEndpoint(engine.clone());
     let service =
         StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
     Router::new().route_service("/mcp", service).route_layer(middleware::from_fn(throttle))
@@ -48,11 +54,14 @@ async fn throttle(mut request: Request, next: Next) -> Response {
     let throttle = Throttle::default();
     request.extensions_mut().insert(throttle.clone());
     let response = next.run(request).await;
-    throttle.0.get().map_or(response, |refusal| Problem::from(*refusal).into_response())
+    match throttle.0.get() {
+        Some(refusal) => Problem::from(*refusal).into_response(),
+        None => response,
+    }
 }
 
 #[derive(Clone)]
-struct Server(Arc<Engine>);
+struct McpEndpoint(Arc<Engine>);
 
 fn extension<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Result<&T, ErrorData> {
     context
@@ -72,7 +81,7 @@ fn tool(name: &str, description: &str, schema: &Value, is_read_only: bool) -> To
         .annotate(ToolAnnotations::new().read_only(is_read_only))
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpEndpoint {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("circlet", env!("CARGO_PKG_VERSION")))
@@ -87,7 +96,7 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params("there is only one page of tools", None));
         }
         let circle = extension::<Person>(&context)?.circle;
-        let own = self.0.tools_for(&self.0.policy(), &Labels::new(circle, circle));
+        let own = self.0.tools.offered(&self.0.policy(), &Labels::new(circle, circle));
         let tools = [
             tool(
                 "chat",
@@ -103,7 +112,8 @@ impl ServerHandler for Server {
             ),
         ];
         let tools = tools.into_iter().chain(
-            own.iter().map(|spec| tool(&spec.name, &spec.description, &spec.schema, spec.effect == Effect::Read)),
+            own.iter()
+                .map(|spec| tool(&spec.name, &spec.description, &spec.schema, spec.labels.effect == Effect::Read)),
         );
         Ok(ListToolsResult::with_all_items(tools.collect()).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
@@ -122,17 +132,14 @@ impl ServerHandler for Server {
             ("follow_up", _) => {
                 return self.follow_up(agent, &arguments["request_id"]).map(Into::into).map_err(internal);
             }
-            (name, _) if self.0.tools().iter().any(|spec| spec.name == name) => {
+            (name, _) if self.0.tools.all().iter().any(|spec| spec.name == name) => {
                 Input::Call(Call::new(name, &arguments))
             }
             (name, _) => {
-                return Err(ErrorData::invalid_params(
-                    format!("there is no tool {:?}", circlet_harness::text::excerpt(name, 64)),
-                    None,
-                ));
+                return Err(ErrorData::invalid_params(format!("there is no tool {:?}", text::excerpt(name, 64)), None));
             }
         };
-        let mut progress = match self.0.request(Inbound::direct(&agent.identity, input)).map_err(internal)? {
+        let mut progress = match self.0.intake.request(Inbound::direct(&agent.identity, input)).map_err(internal)? {
             Ok(progress) => progress,
             Err(refusal) => {
                 extension::<Throttle>(&context)?.0.get_or_init(|| refusal);
@@ -141,35 +148,40 @@ impl ServerHandler for Server {
         };
         while let Some(Some(progress)) = context.ct.run_until_cancelled(progress.recv()).await {
             let Progress::Ended(outcome) = progress else { continue };
-            return Ok(match (outcome.ending, outcome.turn) {
-                (Ending::Parked(_), Some(turn)) => result(
-                    format!(
-                        "This waits for the owner's approval. Call follow_up with request_id {turn} for the outcome."
-                    ),
-                    false,
-                ),
-                (ending, _) => result(outcome.text, ending != Ending::Answered),
+            if let (Ending::Parked(_), Some(turn)) = (&outcome.ending, outcome.turn) {
+                let text = format!(
+                    "This waits for the owner's approval. Call follow_up with request_id {turn} for the outcome."
+                );
+                return Ok(result(text, false).into());
             }
-            .into());
+            let is_error = outcome.ending != Ending::Answered;
+            return Ok(result(outcome.text, is_error).into());
         }
         Err(ErrorData::internal_error("the turn was interrupted", None))
     }
 }
 
-impl Server {
+impl McpEndpoint {
     fn follow_up(&self, agent: &Person, id: &Value) -> anyhow::Result<CallToolResult> {
         if id.is_null() {
-            let news = self.0.store.write(|db| db.news_for(&agent.identity))?;
-            let lines: Vec<_> =
-                news.iter().map(|record| tools::describe_record(record, self.0.config.timezone)).collect();
+            let news = self.0.rooms.news_for(&agent.identity)?;
+            let lines: Vec<_> = news.iter().map(|record| describe_record(record, self.0.config.timezone)).collect();
             return Ok(result(if lines.is_empty() { "Nothing new.".into() } else { lines.join("\n") }, false));
         }
-        let id = id.as_str().map_or_else(|| id.to_string(), String::from).parse().ok();
-        Ok(match id.map(|id| self.0.store.write(|db| db.follow_up(&agent.identity, id))).transpose()?.flatten() {
-            None => result("There is no such request of yours.", true),
-            Some((TurnState::Parked, _)) => result("It is still waiting for the owner.", false),
-            Some((TurnState::Running, _)) => result("It is running.", false),
-            Some((state, text)) => result(text, state != TurnState::Done),
+        let parsed = match id {
+            Value::String(text) => text.parse(),
+            other => other.to_string().parse(),
+        };
+        let outcome = match parsed {
+            Ok(id) => self.0.rooms.follow_up(&agent.identity, id),
+            Err(_) => Err(RoomError::NoSuchRequest),
+        };
+        Ok(match outcome {
+            Err(RoomError::NoSuchRequest) => result("There is no such request of yours.", true),
+            Err(error) => return Err(error.into()),
+            Ok((TurnState::Parked, _)) => result("It is still waiting for the owner.", false),
+            Ok((TurnState::Running, _)) => result("It is running.", false),
+            Ok((state, text)) => result(text, state != TurnState::Done),
         })
     }
 }

@@ -1,18 +1,24 @@
 //! `/metrics`. Its only label is the circle, so it holds nobody's text or identity.
 
-use super::{Problem, bearer};
+use super::problem::Problem;
+use super::reading::bearer;
+use anyhow::Result;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
-use circlet_harness::store::{Purpose, Tally};
-use circlet_harness::{Circle, Engine};
+use circlet_core::circle::Circle;
+use circlet_core::usage::Tally;
+use circlet_harness::channel::ChannelStatus;
+use circlet_harness::engine::Engine;
 use std::sync::Arc;
 
 pub async fn serve(State(engine): State<Arc<Engine>>, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
     let token = bearer(&headers)?;
-    engine.store.read(|db| db.valid_pass(Purpose::Metrics, token))?.ok_or_else(Problem::unauthorised)?;
-    let status = engine.status()?;
-    let tallies = engine.store.read(|db| db.tallies_since(Default::default()))?;
+    if !engine.people.opens_metrics(token)? {
+        return Err(Problem::unauthorised());
+    }
+    let status = engine.reports.status()?;
+    let tallies = engine.reports.tallies_since(Default::default())?;
     let mut text = String::new();
     let mut counter = |name: &str, help: &str, count: fn(&Tally) -> f64| {
         text += &format!("# HELP circlet_{name}_total {help}\n# TYPE circlet_{name}_total counter\n");
@@ -32,9 +38,14 @@ pub async fn serve(State(engine): State<Arc<Engine>>, headers: HeaderMap) -> Res
         ("approvals", "Requests waiting for a decision.", status.approvals),
         ("tasks", "Reminders and tasks waiting.", status.tasks),
         ("jobs", "Jobs running or waiting.", status.jobs),
-        ("telegram_fault", "1 while Telegram cannot be polled.", status.telegram_fault.is_some().into()),
     ] {
         text += &format!("# HELP circlet_{name} {help}\n# TYPE circlet_{name} gauge\ncirclet_{name} {value}\n");
+    }
+    for ChannelStatus { key, title, fault, .. } in &status.channels {
+        text += &format!(
+            "# HELP circlet_{key}_fault 1 while {title} cannot be polled.\n# TYPE circlet_{key}_fault gauge\n"
+        );
+        text += &format!("circlet_{key}_fault {}\n", u8::from(fault.is_some()));
     }
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text))
 }

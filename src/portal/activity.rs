@@ -1,15 +1,20 @@
 //! What has happened: charts, turns, audit events and the state of their chain.
 
+use super::page::{Page, PageError, page};
 use super::visitor::{Owner, Visitor};
-use super::{Page, Trouble, page};
+use anyhow::Result;
 use askama::Template;
 use axum::extract::{Path, Query};
-use circlet_harness::audit::{self, Event};
-use circlet_harness::engine::Route;
-use circlet_harness::phrases::{self, Language};
-use circlet_harness::store::{Head, Tally, Turn, TurnFilter, TurnId};
-use circlet_harness::time::Moment;
-use circlet_harness::{Circle, Engine};
+use circlet_core::chain_head::Head;
+use circlet_core::circle::Circle;
+use circlet_core::ids::TurnId;
+use circlet_core::phrases::{self, Language};
+use circlet_core::time::Moment;
+use circlet_core::turn_log::{Turn, TurnFilter};
+use circlet_core::usage::Tally;
+use circlet_harness::audit::{self, AuditEvent};
+use circlet_harness::engine::Engine;
+use circlet_harness::reports::Route;
 use serde::Deserialize;
 
 const DAYS: u64 = 14;
@@ -50,7 +55,7 @@ struct Logged {
 
 #[derive(Template)]
 #[template(path = "activity.html")]
-struct Activity {
+struct ActivityPage {
     visitor: Visitor,
     filters: Filters,
     charts: Vec<Chart>,
@@ -86,13 +91,14 @@ fn chart(title: &'static str, decimals: usize, days: &[String], tallies: &[Tally
 
 async fn activity(visitor: Visitor, filters: Filters, verified: Option<Result<i64, String>>) -> Page {
     let engine = &visitor.engine;
-    let identity = (!filters.who.trim().is_empty()).then(|| filters.who.parse()).transpose()?;
+    let identity =
+        if filters.who.trim().is_empty() { None } else { Some(engine.channels.read_identity(&filters.who)?) };
     let filter = TurnFilter { identity, circle: filters.circle.parse().ok(), before: filters.before, room: None };
     let first_day = engine.today() - chrono::Days::new(DAYS - 1);
     let latest = engine.blocking(|engine| engine.chain(audit::CHAIN).latest(LOG_BYTES)).await?;
-    let (turns, tallies, head) = engine
-        .store
-        .read(|db| Ok((db.turns(&filter, ROWS)?, db.tallies_since(first_day)?, db.chain_head(audit::CHAIN)?)))?;
+    let turns = engine.reports.turns(&filter, ROWS)?;
+    let tallies = engine.reports.tallies_since(first_day)?;
+    let head = engine.reports.audit_head()?;
     let days: Vec<_> = first_day.iter_days().take(DAYS as usize).map(|day| day.to_string()).collect();
     let charts = vec![
         chart("Turns", 0, &days, &tallies, |tally| tally.turns as f64),
@@ -101,7 +107,7 @@ async fn activity(visitor: Visitor, filters: Filters, verified: Option<Result<i6
     ];
     let wanted = latest.iter().filter(|entry| {
         let is_of_kind = if filters.event.is_empty() {
-            entry["event"] != Event::DepthChosen.word()
+            entry["event"] != AuditEvent::DepthChosen.word()
         } else {
             entry["event"] == filters.event
         };
@@ -120,14 +126,14 @@ async fn activity(visitor: Visitor, filters: Filters, verified: Option<Result<i6
     };
     let events = wanted.take(ROWS as usize).map(logged).collect();
     let older = turns.get(ROWS as usize - 1).map(|turn| turn.id);
-    page(Activity { visitor, filters, charts, turns, older, events, head, verified })
+    page(ActivityPage { visitor, filters, charts, turns, older, events, head, verified })
 }
 
 pub async fn overview(Owner(visitor): Owner, Query(filters): Query<Filters>) -> Page {
     activity(visitor, filters, None).await
 }
 
-/// It reads the whole log, so it is done on request.
+/// Verifies the audit log. That reads all of it, so it is done only when the owner asks.
 pub async fn verify(Owner(visitor): Owner) -> Page {
     let verified = visitor.engine.blocking(|engine: &Engine| engine.chain(audit::CHAIN).verify()).await;
     activity(visitor, Filters::default(), Some(verified.map_err(|error| format!("{error:#}")))).await
@@ -141,7 +147,6 @@ struct TurnPage {
 }
 
 pub async fn turn(Owner(visitor): Owner, Path(id): Path<String>) -> Page {
-    let route =
-        id.parse().ok().and_then(|id| visitor.engine.store.read(|db| db.route(id)).ok()).ok_or(Trouble::NotFound)?;
+    let route = id.parse().ok().and_then(|id| visitor.engine.reports.route(id).ok()).ok_or(PageError::NotFound)?;
     page(TurnPage { visitor, route })
 }

@@ -1,7 +1,9 @@
 //! The chat page, and the stream that keeps every page fresh.
 
+use super::markdown;
+use super::page::{Page, PageError, page};
 use super::visitor::Visitor;
-use super::{Page, Trouble, markdown, page};
+use crate::http::{self, Problem};
 use askama::Template;
 use axum::Form;
 use axum::body::Body;
@@ -9,17 +11,23 @@ use axum::extract::Query;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Redirect};
-use circlet_harness::engine::{Card, Inbound, MAX_UPLOAD_BYTES, Screen, Unadmitted};
-use circlet_harness::input::{Attachment, AttachmentSource, Command, Input, Medium, Said};
-use circlet_harness::phrases::Language;
-use circlet_harness::store::{Record, RecordId, Role};
-use circlet_harness::turn::Progress;
+use circlet_core::chat_command::ChatCommand;
+use circlet_core::ids::RecordId;
+use circlet_core::input::{Attachment, AttachmentSource, Input, MAX_UPLOAD_BYTES, Medium, Said};
+use circlet_core::phrases::Language;
+use circlet_core::record::{Record, Role};
+use circlet_harness::background;
+use circlet_harness::cards::RequestCard;
+use circlet_harness::channel::Inbound;
+use circlet_harness::engine::{Screen, Unadmitted};
+use circlet_harness::progress::Progress;
+use circlet_harness::rooms::ConversationPage;
 use serde::Deserialize;
 use tokio::sync::broadcast::error::RecvError;
 
 const PAGE_LENGTH: u32 = 60;
 
-struct Entry {
+struct ChatEntry {
     record: Record,
     html: String,
     why: Vec<String>,
@@ -27,53 +35,40 @@ struct Entry {
 
 #[derive(Template)]
 #[template(path = "chat.html")]
-struct Chat {
+struct ChatPage {
     visitor: Visitor,
-    entries: Vec<Entry>,
+    entries: Vec<ChatEntry>,
     /// Where the page before this one ends, if there is one.
     earlier: Option<RecordId>,
-    /// Their own requests, each with whether they may decide it.
-    cards: Vec<(Card, bool)>,
+    /// The visitor's own requests, each with whether the visitor may decide it.
+    cards: Vec<(RequestCard, bool)>,
     is_at_work: bool,
 }
 
 #[derive(Deserialize)]
-pub struct Position {
+pub struct ChatPosition {
     before: Option<RecordId>,
 }
 
-pub async fn page_of(visitor: Visitor, Query(Position { before }): Query<Position>) -> Page {
-    let (room, person) = (&visitor.room, &visitor.person);
-    let (entries, earlier, cards) = visitor.engine.store.read(|db| {
-        let records = db.records_in(
-            room.id,
-            if before.is_some() { RecordId(0) } else { room.conversation_start },
-            before,
-            PAGE_LENGTH,
-        )?;
-        let oldest = records.first().map_or(before.unwrap_or(RecordId(i64::MAX)), |record| record.id);
-        let earlier = (!db.records_in(room.id, RecordId(0), Some(oldest), 1)?.is_empty()).then_some(oldest);
-        let viewer = visitor.viewer(db)?;
-        let entry = |record: Record| {
-            let turn = record.turn.filter(|_| matches!(record.role, Role::Reply | Role::TaskResult));
-            let why = turn
-                .map(|turn| db.route(turn))
-                .transpose()?
-                .map(|route| route.why(Language::English, true))
-                .unwrap_or_default();
-            Ok(Entry { html: markdown::render(&record.text), record, why })
+pub async fn page_of(visitor: Visitor, Query(ChatPosition { before }): Query<ChatPosition>) -> Page {
+    let Visitor { engine, person, room, .. } = &visitor;
+    let ConversationPage { records, earlier } =
+        engine.rooms.conversation(room, &visitor.viewer()?, before, PAGE_LENGTH)?;
+    let mut entries = Vec::new();
+    for record in records {
+        let why = match (record.role, record.turn) {
+            (Role::Reply | Role::TaskResult, Some(turn)) => engine.reports.route(turn)?.why(Language::English, true),
+            _ => Vec::new(),
         };
-        let shown =
-            records.into_iter().filter(|record| viewer.sees(record.provenance()) && record.role != Role::Summary);
-        let own = db
-            .pending_approvals()?
-            .into_iter()
-            .filter(|approval| approval.identity == person.identity && approval.room == room.id);
-        let cards =
-            own.map(|approval| Ok((db.card(&approval, Language::English)?, approval.may_be_decided_by(person))));
-        Ok((shown.map(entry).collect::<anyhow::Result<_>>()?, earlier, cards.collect::<anyhow::Result<_>>()?))
-    })?;
-    page(Chat { is_at_work: visitor.engine.is_at_work(room.id), visitor, entries, earlier, cards })
+        entries.push(ChatEntry { html: markdown::render(&record.text), record, why });
+    }
+    let mut cards = Vec::new();
+    for request in engine.requests.pending()? {
+        if request.identity == person.identity && request.room == room.id {
+            cards.push((engine.requests.card(&request, Language::English)?, request.may_be_decided_by(person)));
+        }
+    }
+    page(ChatPage { is_at_work: engine.intake.is_at_work(room.id), visitor, entries, earlier, cards })
 }
 
 #[derive(Deserialize)]
@@ -97,25 +92,23 @@ pub async fn send(
         let medium = if is_picture { Medium::Picture } else { Medium::Document };
         Some(Attachment { medium, name: name.into(), source: AttachmentSource::Saved(path.into()), size: None })
     };
-    let attachments: Vec<_> = files.lines().take(10).map(attachment).collect::<Option<_>>().ok_or(Trouble::NotFound)?;
+    let attachments: Vec<_> =
+        files.lines().take(10).map(attachment).collect::<Option<_>>().ok_or(PageError::NotFound)?;
     if !text.trim().is_empty() || !attachments.is_empty() {
         let said = Said { attachments, is_awaited: true, ..Said::text(text.trim().replace("\r\n", "\n")) };
-        let input = Command::parse(&text).map_or(Input::Request(said), Input::Command);
-        let refused =
-            |refusal: Unadmitted| Trouble::Refused(crate::http::Problem::from(refusal).status, refusal.to_string());
+        let input = ChatCommand::parse(&text).map_or(Input::Request(said), Input::Command);
+        let refused = |refusal: Unadmitted| PageError::Refused(Problem::from(refusal).status, refusal.to_string());
         engine
-            .store
-            .write(|db| {
-                engine.admit(db, Inbound { room: room.address.clone(), ..Inbound::direct(&person.identity, input) })
-            })?
+            .intake
+            .hand_in(Inbound { room: room.address.clone(), ..Inbound::direct(&person.identity, input) })
+            .await?
             .map_err(refused)?;
-        engine.sync().await?;
     }
     Ok(Redirect::to("/").into_response())
 }
 
 pub async fn stop(Visitor { engine, person, room, .. }: Visitor) -> Page {
-    engine.store.write(|db| engine.stop(db, room.id, &person))?;
+    engine.intake.stop(room.id, &person)?;
     Ok(Redirect::to("/").into_response())
 }
 
@@ -124,18 +117,17 @@ pub struct FileName {
     name: String,
 }
 
-/// Answers with the file's path. It is open to those who could have it read.
+/// Saves an upload and answers with its path. Only those whose files the room takes may upload.
 pub async fn upload(visitor: Visitor, Query(FileName { name }): Query<FileName>, body: Body) -> Page {
-    if !visitor.has_tool("read") {
-        return Err(Trouble::NotFound);
+    if !visitor.engine.rooms.takes_files_from(&visitor.person) {
+        return Err(PageError::NotFound);
     }
-    let bytes = crate::http::read_body(body, MAX_UPLOAD_BYTES)
+    let bytes = http::read_body(body, MAX_UPLOAD_BYTES)
         .await
-        .map_err(|problem| Trouble::Refused(problem.status, problem.message))?;
+        .map_err(|problem| PageError::Refused(problem.status, problem.message))?;
     let Visitor { engine, person, room, .. } = visitor;
-    let path = engine
-        .blocking(move |engine| engine.save_in_inbox(&room, room.provenance(), person.circle, &name, &bytes))
-        .await?;
+    let path =
+        background::blocking(&engine.rooms, move |rooms| Ok(rooms.hand_in(&room, &person, &name, &bytes)?)).await?;
     Ok((StatusCode::CREATED, path).into_response())
 }
 

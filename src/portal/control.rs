@@ -1,35 +1,52 @@
 //! The owner's controls: approvals, people and the policy.
 
+use super::markdown;
+use super::page::{Page, PageError, page};
 use super::visitor::{Owner, Visitor};
-use super::{Page, Trouble, markdown, page};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use askama::Template;
 use axum::Form;
 use axum::extract::Query;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
-use circlet_harness::engine::{BOT_NAME_KEY, Card, Explanation, Press, invitation_url};
-use circlet_harness::phrases::{Language, Phrase};
-use circlet_harness::policy::{Depth, Policy, Tick};
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::PassId;
+use circlet_core::pass::{Pass, PassPurpose};
+use circlet_core::person::Person;
+use circlet_core::phrases::Language;
+use circlet_core::policy::{Depth, Policy, Tick};
+use circlet_core::record::Record;
+use circlet_core::request::Press;
+use circlet_core::room::Room;
+use circlet_harness::cards::RequestCard;
+use circlet_harness::oversight::Explanation;
+use circlet_harness::people::TrustChange;
 use circlet_harness::recall::Search;
-use circlet_harness::store::{Pass, PassId, Person, Purpose, Record, Room};
-use circlet_harness::time::DAY;
-use circlet_harness::trust::Change;
-use circlet_harness::{Circle, Identity};
+use circlet_harness::requests::PressRefusal;
 use serde::Deserialize;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Template)]
 #[template(path = "approvals.html")]
-struct Approvals {
+struct ApprovalsPage {
     visitor: Visitor,
-    cards: Vec<(Card, bool)>,
+    cards: Vec<(RequestCard, bool)>,
 }
 
-pub async fn approvals(Owner(visitor): Owner) -> Page {
-    let cards = visitor.engine.store.read(|db| {
-        db.pending_approvals()?.iter().map(|approval| Ok((db.card(approval, Language::English)?, true))).collect()
-    })?;
-    page(Approvals { visitor, cards })
+pub async fn approvals(visitor: Visitor) -> Page {
+    let (requests, person) = (&visitor.engine.requests, &visitor.person);
+    if !visitor.decides_requests() {
+        return Err(PageError::NotFound);
+    }
+    let cards = requests
+        .pending()?
+        .iter()
+        .filter(|request| request.may_be_decided_by(person))
+        .map(|request| Ok((requests.card_for(request, person, Language::English)?, true)))
+        .collect::<Result<_>>()?;
+    page(ApprovalsPage { visitor, cards })
 }
 
 #[derive(Deserialize)]
@@ -37,25 +54,27 @@ pub struct Pressed {
     press: String,
 }
 
-/// Not only for owners: a member confirms their own release here. The harness checks the presser.
+/// Handles a button on a request. Members use it too, to confirm their own releases; the harness checks who may press.
 pub async fn decide(
     Visitor { engine, person, .. }: Visitor,
     headers: axum::http::HeaderMap,
     Form(Pressed { press }): Form<Pressed>,
 ) -> Page {
-    let press: Press = press.parse().map_err(|_| Trouble::NotFound)?;
+    let press: Press = press.parse().map_err(|_| PageError::NotFound)?;
     let is_from_list = headers.get("referer").is_some_and(|page| page.as_bytes().ends_with(b"/approvals"));
-    match engine.store.write(|db| db.press(&person.identity, &press))? {
-        (Phrase::NotYours, _) => Err(Trouble::NotFound),
-        _ => Ok(Redirect::to(if is_from_list { "/approvals" } else { "/" }).into_response()),
+    match engine.requests.press(&person.identity, &press)? {
+        Err(PressRefusal::NoSuchRequest | PressRefusal::NotYours) => Err(PageError::NotFound),
+        // It is no error that somebody else was quicker.
+        Err(refusal) => Err(PageError::Refused(StatusCode::OK, refusal.phrase().text(person.language()))),
+        Ok(_) => Ok(Redirect::to(if is_from_list { "/approvals" } else { "/" }).into_response()),
     }
 }
 
 #[derive(Template)]
 #[template(path = "people.html")]
-struct People {
+struct PeoplePage {
     visitor: Visitor,
-    /// Each with their tokens and cost over 30 days.
+    /// Each person, with their tokens and cost over 30 days.
     people: Vec<(Person, i64, f64)>,
     groups: Vec<Room>,
     passes: Vec<Pass>,
@@ -63,28 +82,30 @@ struct People {
     issued: Option<(&'static str, String)>,
 }
 
-impl People {
+impl PeoplePage {
     fn reason(&self, group: &Room) -> String {
         group.reason.phrase().text(Language::English)
     }
 }
 
 fn people_page(visitor: Visitor, issued: Option<(&'static str, String)>) -> Page {
-    let (people, groups, passes) = visitor.engine.store.read(|db| {
-        let mut spent = std::collections::HashMap::<_, (i64, f64)>::new();
-        for spend in db.spending_since(visitor.engine.today() - chrono::Days::new(29))? {
-            let (tokens, cost) = spent.entry(spend.identity).or_default();
-            (*tokens, *cost) = (*tokens + spend.input_tokens + spend.output_tokens, *cost + spend.cost);
-        }
-        let with_spend = |person: Person| {
-            spent.get(&person.identity).map_or((person.clone(), 0, 0.0), |(tokens, cost)| (person, *tokens, *cost))
-        };
-        let strangers = db.recent_strangers(30)?.into_iter().filter(|person| person.identity.is_individual());
-        let passes =
-            db.passes(Purpose::ALL)?.into_iter().filter(|pass| pass.expires.is_none_or(|expires| expires > db.now));
-        Ok((db.listed_people()?.into_iter().chain(strangers).map(with_spend).collect(), db.groups()?, passes.collect()))
-    })?;
-    page(People { visitor, people, groups, passes, issued })
+    let engine = &visitor.engine;
+    let mut spent = HashMap::<_, (i64, f64)>::new();
+    for spend in engine.reports.spending_since(engine.today() - chrono::Days::new(29))? {
+        let (tokens, cost) = spent.entry(spend.identity).or_default();
+        *tokens += spend.input_tokens + spend.output_tokens;
+        *cost += spend.cost;
+    }
+    let with_spend = |person: Person| {
+        let (tokens, cost) = spent.get(&person.identity).copied().unwrap_or_default();
+        (person, tokens, cost)
+    };
+    let people =
+        engine.people.listed()?.into_iter().chain(engine.people.recent_strangers(30)?).map(with_spend).collect();
+    let mut passes = engine.people.passes(PassPurpose::ALL)?;
+    passes.retain(|pass| pass.expires.is_none_or(|expires| expires > engine.clock.now()));
+    let groups = engine.rooms.groups()?;
+    page(PeoplePage { visitor, people, groups, passes, issued })
 }
 
 pub async fn people(Owner(visitor): Owner) -> Page {
@@ -95,7 +116,7 @@ pub async fn people(Owner(visitor): Owner) -> Page {
 pub struct Placing {
     #[serde(default)]
     identity: String,
-    /// Or `block`, or `remove`.
+    /// A circle's name, `block` or `remove`.
     circle: String,
 }
 
@@ -104,45 +125,33 @@ pub async fn set_trust(
     Form(Placing { identity, circle }): Form<Placing>,
 ) -> Page {
     let change = match circle.as_str() {
-        "block" => Change::Block,
-        "remove" => Change::Remove,
-        circle => Change::place(circle.parse()?),
+        "block" => TrustChange::Block,
+        "remove" => TrustChange::Remove,
+        circle => TrustChange::place(circle.parse()?),
     };
-    engine.store.write(|db| db.change_trust(&person.identity, &identity.parse()?, change))?;
-    engine.sync().await?;
+    engine.people.change_trust(&person.identity, &engine.channels.read_identity(&identity)?, change)?;
+
     Ok(Redirect::to("/people").into_response())
 }
 
-/// With no identity, a Telegram invitation; for an agent, a token; for anyone else, a sign-in link.
+/// With no identity, an invitation to a chat service; for an agent, a token; for anyone else, a sign-in link.
 pub async fn invite(Owner(visitor): Owner, Form(Placing { identity, circle }): Form<Placing>) -> Page {
     let engine = &visitor.engine;
     let by = &visitor.person.identity;
     let circle = circle.parse()?;
-    let issued = engine.store.write(|db| {
-        if identity.trim().is_empty() {
-            let bot: String = db
-                .meta(BOT_NAME_KEY)?
-                .context("There is no Telegram bot yet. Run `circlet init`, or name a portal user.")?;
-            return Ok((
-                "A Telegram invitation. It works once, within a day.",
-                invitation_url(&bot, &db.invite(by, circle)?),
-            ));
-        }
-        let identity: Identity = identity.parse()?;
-        // A new link for a member must not move them to the circle that the form happens to show.
-        if db.person(&identity)?.placed.is_none() {
-            db.change_trust(by, &identity, Change::place(circle))?;
-        }
-        Ok(match identity {
-            Identity::Agent(_) => {
-                ("The agent's token. It is shown only this once.", db.create_token(by, &identity, None)?)
-            }
-            _ => (
-                "A sign-in link. It works once, within a day.",
-                engine.sign_in_url(&db.sign_in_code(by, &identity, DAY)?),
+    let issued = if identity.trim().is_empty() {
+        ("An invitation. It works once, within a day.", engine.people.invite(by, circle, None).await?)
+    } else {
+        match engine.channels.read_identity(&identity)? {
+            agent @ Identity::Agent(_) => (
+                "The agent's token. It is shown only this once.",
+                engine.people.create_token(by, &agent, Some(circle), None)?,
             ),
-        })
-    })?;
+            person => {
+                ("A sign-in link. It works once, within a day.", engine.people.sign_in_link(by, &person, Some(circle))?)
+            }
+        }
+    };
     people_page(visitor, Some(issued))
 }
 
@@ -152,8 +161,8 @@ pub struct Revoked {
 }
 
 pub async fn revoke(Owner(Visitor { engine, person, .. }): Owner, Form(Revoked { pass: id }): Form<Revoked>) -> Page {
-    engine.store.write(|db| db.revoke(&person.identity, Purpose::ALL, |pass| pass.id == id))?;
-    engine.sync().await?;
+    engine.people.revoke(&person.identity, PassPurpose::ALL, |pass| pass.id == id)?;
+
     Ok(Redirect::to("/people").into_response())
 }
 
@@ -199,19 +208,19 @@ pub async fn policy(Owner(visitor): Owner, Query(asked): Query<ViewAs>) -> Page 
     let policy = visitor.engine.policy();
     let mut view = None;
     if !asked.who.trim().is_empty() {
-        let person = engine.store.read(|db| db.person(&asked.who.parse()?))?;
+        let person = engine.people.get(&engine.channels.read_identity(&asked.who)?)?;
         let verdicts = engine
-            .tools()
+            .tools
+            .all()
             .iter()
-            .map(|spec| Ok((spec.name.clone(), engine.explain(&person.identity, &spec.name, None)?)))
+            .map(|spec| Ok((spec.name.clone(), engine.oversight.explain(&person.identity, &spec.name, None)?)))
             .collect::<Result<_>>()?;
-        let search =
-            Search::new(&asked.q, engine.store.read(|db| db.viewer_of(&person, &policy))?, 10, engine.config.timezone);
+        let search = Search::new(&asked.q, engine.rooms.viewer_of(&person.identity)?, 10, engine.config.timezone);
         view = Some(View {
             person,
             verdicts,
-            records: if asked.q.trim().is_empty() { Vec::new() } else { engine.search(search).await? },
+            records: if asked.q.trim().is_empty() { Vec::new() } else { engine.recall.search(search).await? },
         });
     }
-    page(PolicyPage { known: engine.store.read(|db| db.listed_people())?, visitor, policy, asked, view })
+    page(PolicyPage { known: engine.people.listed()?, visitor, policy, asked, view })
 }

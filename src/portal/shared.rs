@@ -1,30 +1,35 @@
 //! The pages that members have by their circle: notices, files, tasks and memory.
 
+use super::markdown;
+use super::page::{Page, PageError, page};
 use super::visitor::Visitor;
-use super::{Page, Trouble, markdown, page};
 use askama::Template;
 use axum::Form;
 use axum::body::Body;
 use axum::extract::{Path, Query};
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
-use circlet_harness::recall::Search;
-use circlet_harness::store::{Record, Task};
-use circlet_harness::{Circle, Engine, tools};
+use circlet_core::circle::Circle;
+use circlet_core::record::Record;
+use circlet_core::task::Task;
+use circlet_harness::engine::Engine;
+use circlet_harness::later::LaterError;
+use circlet_harness::recall::{RecallError, Search};
+use circlet_harness::{background, confined};
 use serde::Deserialize;
 
 const MAX_FILES: usize = 500;
 
 #[derive(Template)]
 #[template(path = "notices.html")]
-struct Notices {
+struct NoticesPage {
     visitor: Visitor,
     notices: Vec<(String, Record)>,
 }
 
 pub async fn notices(visitor: Visitor) -> Page {
-    let notices = visitor.engine.store.read(|db| db.notices(&visitor.viewer(db)?, 100))?;
-    page(Notices {
+    let notices = visitor.engine.recall.notices(&visitor.viewer()?, 100)?;
+    page(NoticesPage {
         visitor,
         notices: notices.into_iter().map(|record| (markdown::render(&record.text), record)).collect(),
     })
@@ -36,20 +41,17 @@ pub struct Announcement {
     text: String,
 }
 
-/// A person who writes the words and chooses the readers has confirmed both.
 pub async fn announce(visitor: Visitor, Form(Announcement { circle, text }): Form<Announcement>) -> Page {
-    if !visitor.has_tool("portal_announce") {
-        return Err(Trouble::NotFound);
+    match visitor.engine.recall.publish(&visitor.person, circle.parse()?, &text) {
+        Ok(_) => Ok(Redirect::to("/notices").into_response()),
+        Err(RecallError::MayNotPublish(_)) => Err(PageError::NotFound),
+        Err(error) => Err(error.into()),
     }
-    let person = &visitor.person;
-    let circle = circle.parse()?;
-    visitor.engine.store.write(|db| db.announce(person, circle, person.circle, text.trim(), Vec::new()))?;
-    Ok(Redirect::to("/notices").into_response())
 }
 
 #[derive(Template)]
 #[template(path = "files.html")]
-struct Files {
+struct FilesPage {
     visitor: Visitor,
     /// Each path with its size.
     files: Vec<(String, String)>,
@@ -64,13 +66,14 @@ pub async fn files(visitor: Visitor) -> Page {
                 .to_string()
         };
         Ok(engine
+            .oversight
             .readable_files(&identity, MAX_FILES)?
             .iter()
             .map(|path| (path.display().to_string(), size(path)))
             .collect::<Vec<_>>())
     };
     let files = visitor.engine.blocking(list).await?;
-    page(Files { is_cut: files.len() == MAX_FILES, visitor, files })
+    page(FilesPage { is_cut: files.len() == MAX_FILES, visitor, files })
 }
 
 #[derive(Deserialize)]
@@ -80,8 +83,8 @@ pub struct FilePath {
 
 /// Always a download, so that nobody's file is rendered on this origin.
 pub async fn download(visitor: Visitor, Query(FilePath { path }): Query<FilePath>) -> Page {
-    let path = visitor.engine.readable_path(&visitor.person.identity, &path)?.ok_or(Trouble::NotFound)?;
-    let file = tools::open_file(&path).ok().flatten().ok_or(Trouble::NotFound)?;
+    let path = visitor.engine.oversight.readable_path(&visitor.person.identity, &path)?.ok_or(PageError::NotFound)?;
+    let file = confined::open_file(&path).ok().flatten().ok_or(PageError::NotFound)?;
     let name: String =
         url::form_urlencoded::byte_serialize(path.file_name().unwrap_or_default().as_encoded_bytes()).collect();
     let headers = [
@@ -93,31 +96,30 @@ pub async fn download(visitor: Visitor, Query(FilePath { path }): Query<FilePath
 
 #[derive(Template)]
 #[template(path = "tasks.html")]
-struct Tasks {
+struct TasksPage {
     visitor: Visitor,
     tasks: Vec<Task>,
 }
 
 pub async fn tasks(visitor: Visitor) -> Page {
-    page(Tasks {
-        tasks: visitor.engine.store.read(|db| db.tasks_seen_by(&visitor.viewer(db)?))?.into_iter().take(500).collect(),
+    page(TasksPage {
+        tasks: visitor.engine.later.tasks_seen_by(visitor.viewer()?).await?.into_iter().take(500).collect(),
         visitor,
     })
 }
 
 pub async fn cancel_task(visitor: Visitor, Path(id): Path<String>) -> Page {
-    let id = id.parse().map_err(|_| Trouble::NotFound)?;
-    let person = &visitor.person;
-    let is_cancelled = visitor
-        .engine
-        .store
-        .write(|db| db.cancel_task(id, &person.identity, person.is_owner(), &visitor.viewer(db)?))?;
-    is_cancelled.then(|| Redirect::to("/tasks").into_response()).ok_or(Trouble::NotFound)
+    let id = id.parse().map_err(|_| PageError::NotFound)?;
+    match visitor.engine.later.cancel_task(id, &visitor.person, &visitor.viewer()?) {
+        Ok(()) => Ok(Redirect::to("/tasks").into_response()),
+        Err(LaterError::NoSuchTask(_)) => Err(PageError::NotFound),
+        Err(error) => Err(error.into()),
+    }
 }
 
 #[derive(Template)]
 #[template(path = "memory.html")]
-struct Memory {
+struct MemoryPage {
     visitor: Visitor,
     query: String,
     records: Vec<Record>,
@@ -132,18 +134,20 @@ pub struct Wanted {
 pub async fn memory(visitor: Visitor, Query(Wanted { q: query }): Query<Wanted>) -> Page {
     let engine = &visitor.engine;
     let zone = visitor.person.zone(visitor.engine.config.timezone);
-    let search = Search::new(&query, engine.store.read(|db| visitor.viewer(db))?, 30, zone);
-    page(Memory {
-        records: if query.trim().is_empty() { Vec::new() } else { engine.search(search).await? },
+    let search = Search::new(&query, visitor.viewer()?, 30, zone);
+    page(MemoryPage {
+        records: if query.trim().is_empty() { Vec::new() } else { engine.recall.search(search).await? },
         query,
         visitor,
     })
 }
 
 pub async fn forget(visitor: Visitor, Path(id): Path<String>, Query(Wanted { q }): Query<Wanted>) -> Page {
-    let id = id.parse().map_err(|_| Trouble::NotFound)?;
-    visitor.engine.store.write(|db| db.forget(id, &visitor.person))?.ok_or(Trouble::NotFound)?;
-    visitor.engine.blocking(Engine::purge).await?;
+    let id = id.parse().map_err(|_| PageError::NotFound)?;
+    match background::blocking(&visitor.engine.recall, move |recall| Ok(recall.forget(id, &visitor.person))).await? {
+        Err(RecallError::NoSuchRecord(_)) => return Err(PageError::NotFound),
+        outcome => outcome?,
+    };
     Ok(Redirect::to(&format!("/memory?q={}", url::form_urlencoded::byte_serialize(q.as_bytes()).collect::<String>()))
         .into_response())
 }

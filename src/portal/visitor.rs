@@ -1,32 +1,32 @@
-//! Who is looking, worked out afresh for every request; and signing in and out.
+//! Signing in and out, and the [`Visitor`], who is looked up anew from the session cookie on every request.
 
-use super::{Gate, Page, Trouble, page};
+use super::page::{Page, PageError, SignInPage, page};
 use anyhow::Result;
 use axum::Form;
 use axum::extract::{FromRequestParts, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect};
-use circlet_harness::store::{Db, Person, Purpose, Room};
-use circlet_harness::time::Moment;
-use circlet_harness::trust::SESSION_LIFE;
-use circlet_harness::visibility::Viewer;
-use circlet_harness::{Address, Engine};
+use circlet_core::address::Address;
+use circlet_core::pass::PassPurpose;
+use circlet_core::person::Person;
+use circlet_core::room::Room;
+use circlet_core::time::Moment;
+use circlet_core::visibility::Viewer;
+use circlet_harness::engine::Engine;
+use circlet_harness::people::SESSION_LIFE;
 use std::sync::Arc;
 
-/// The store's key that ends the offer of a first sign-in link.
-pub const OWNER_HAS_VISITED: &str = "portal-owner-has-visited";
 const COOKIE: &str = "circlet_session";
 
-/// A page, and the tool whose place in the visitor's row opens it.
+/// Each page's path and name, and the tool that the visitor's circle needs in order to open it.
 const SHARED_PAGES: [(&str, &str, &str); 4] = [
     ("/notices", "Notices", "portal_notices"),
     ("/files", "Files", "read"),
     ("/tasks", "Tasks", "task_list"),
     ("/memory", "Memory", "memory_search"),
 ];
-const OWNER_PAGES: [(&str, &str); 4] =
-    [("/approvals", "Approvals"), ("/people", "People"), ("/policy", "Policy"), ("/activity", "Activity")];
+const OWNER_PAGES: [(&str, &str); 3] = [("/people", "People"), ("/policy", "Policy"), ("/activity", "Activity")];
 
 #[derive(Clone)]
 pub struct Visitor {
@@ -51,56 +51,69 @@ fn session_in(headers: &HeaderMap) -> Option<&str> {
 }
 
 impl FromRequestParts<Arc<Engine>> for Visitor {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
-    async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, Trouble> {
-        let session = session_in(&parts.headers).ok_or(Trouble::SignedOut)?;
-        let person = engine.holder(Purpose::Session, session)?.ok_or(Trouble::SignedOut)?;
-        let address = Address::Portal(person.identity.clone());
-        let (room, waiting_approvals) = engine.store.read(|db| {
-            Ok((db.known_room(&address)?, if person.is_owner() { db.pending_approvals()?.len() } else { 0 }))
-        })?;
-        let room = room.map_or_else(|| engine.store.write(|db| db.room_at(&address)), Ok)?;
+    async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, PageError> {
+        let session = session_in(&parts.headers).ok_or(PageError::SignedOut)?;
+        let person = engine.people.holder(PassPurpose::Session, session)?.ok_or(PageError::SignedOut)?;
+        let room = engine.rooms.at(&Address::Portal(person.identity.clone()))?;
+        let waiting_approvals = if person.is_owner() || person.deputy_until.is_some() {
+            engine.requests.pending()?.iter().filter(|request| request.may_be_decided_by(&person)).count()
+        } else {
+            0
+        };
         let path = parts.uri.path().into();
         let visitor = Self { engine: engine.clone(), person, room, path, waiting_approvals, session: session.into() };
-        // What a page does is open exactly when the page is.
+        // A page's actions have paths below it, so this check covers them too.
         let is_closed =
             SHARED_PAGES.iter().any(|(path, _, tool)| visitor.path.starts_with(path) && !visitor.has_tool(tool));
-        if is_closed { Err(Trouble::NotFound) } else { Ok(visitor) }
+        if is_closed { Err(PageError::NotFound) } else { Ok(visitor) }
     }
 }
 
 impl FromRequestParts<Arc<Engine>> for Owner {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
-    async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, Trouble> {
-        Some(Visitor::from_request_parts(parts, engine).await?)
-            .filter(|visitor| visitor.person.is_owner())
-            .map(Self)
-            .ok_or(Trouble::NotFound)
+    async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, PageError> {
+        let visitor = Visitor::from_request_parts(parts, engine).await?;
+        if !visitor.person.is_owner() {
+            return Err(PageError::NotFound);
+        }
+        Ok(Self(visitor))
     }
 }
 
 impl Visitor {
+    pub fn decides_requests(&self) -> bool {
+        self.person.is_owner() || self.person.deputy_until.is_some()
+    }
+
     pub fn has_tool(&self, tool: &str) -> bool {
         self.engine.policy().row(self.person.circle).has_tool(tool)
-            && self.engine.tools().iter().any(|spec| spec.name == tool)
+            && self.engine.tools.all().iter().any(|spec| spec.name == tool)
     }
 
     /// Each link's path and name, and whether it is the present page.
     pub fn navigation(&self) -> Vec<(&'static str, &'static str, bool)> {
-        let shared =
-            SHARED_PAGES.into_iter().filter(|(.., tool)| self.has_tool(tool)).map(|(path, name, _)| (path, name));
-        let pages =
-            [("/", "Chat")].into_iter().chain(shared).chain(OWNER_PAGES.into_iter().filter(|_| self.person.is_owner()));
-        pages
-            .map(|(path, name)| (path, name, self.path == path || path != "/" && self.path.starts_with(path)))
-            .collect()
+        let mut pages = vec![("/", "Chat")];
+        for (path, name, tool) in SHARED_PAGES {
+            if self.has_tool(tool) {
+                pages.push((path, name));
+            }
+        }
+        if self.decides_requests() {
+            pages.push(("/approvals", "Approvals"));
+        }
+        if self.person.is_owner() {
+            pages.extend(OWNER_PAGES);
+        }
+        let is_current = |path: &str| if path == "/" { self.path == "/" } else { self.path.starts_with(path) };
+        pages.into_iter().map(|(path, name)| (path, name, is_current(path))).collect()
     }
 
     /// What they may see in their direct chat, or in their portal chat.
-    pub fn viewer(&self, db: &Db) -> Result<Viewer> {
-        Ok(db.viewer_of(&self.person, &self.engine.policy())?.also_in(self.room.place))
+    pub fn viewer(&self) -> Result<Viewer> {
+        Ok(self.engine.rooms.viewer_of(&self.person.identity)?.also_in(self.room.place))
     }
 
     pub fn time(&self, moment: &Moment) -> String {
@@ -111,11 +124,12 @@ impl Visitor {
         moment.as_ref().map_or(otherwise.into(), |moment| self.time(moment))
     }
 
-    /// For a stream that outlasts its request: whether the session and the circle still hold.
+    /// Whether the session is still valid and the visitor's circle the same. An event stream asks this as it runs.
     pub fn is_unchanged(&self) -> bool {
-        self.engine
-            .holder(Purpose::Session, &self.session)
-            .is_ok_and(|now| now.is_some_and(|now| now.circle == self.person.circle))
+        match self.engine.people.holder(PassPurpose::Session, &self.session) {
+            Ok(Some(person)) => person.circle == self.person.circle,
+            Ok(None) | Err(_) => false,
+        }
     }
 }
 
@@ -125,14 +139,10 @@ pub struct Code {
     code: String,
 }
 
-/// Only shows a button, so that a link preview does not use the link up.
+/// The page of a sign-in link. It only shows a button, so that a messenger's link preview does not use the link up.
 pub async fn offer(State(engine): State<Arc<Engine>>, Query(Code { code }): Query<Code>) -> Page {
-    let identity = engine
-        .store
-        .read(|db| db.valid_pass(Purpose::SignIn, &code))?
-        .and_then(|pass| pass.identity)
-        .ok_or(Trouble::SpentLink)?;
-    page(Gate {
+    let identity = engine.people.who_would_sign_in(&code)?.ok_or(PageError::SpentLink)?;
+    page(SignInPage {
         title: "Welcome to Circlet",
         text: &format!("This link signs you in as {identity}."),
         code: Some(&code),
@@ -147,20 +157,11 @@ fn with_cookie(engine: &Engine, session: &str, seconds: u64) -> Page {
 }
 
 pub async fn sign_in(State(engine): State<Arc<Engine>>, Form(Code { code }): Form<Code>) -> Page {
-    let session = engine.store.write(|db| {
-        let Some(session) = db.sign_in(&code)? else { return Ok(None) };
-        if db.holder(Purpose::Session, &session)?.is_some_and(|person| person.is_owner()) {
-            db.set_meta(OWNER_HAS_VISITED, true)?;
-        }
-        Ok(Some(session))
-    });
-    with_cookie(&engine, &session?.ok_or(Trouble::SpentLink)?, SESSION_LIFE.as_secs())
+    let session = engine.people.sign_in(&code);
+    with_cookie(&engine, &session?.ok_or(PageError::SpentLink)?, SESSION_LIFE.as_secs())
 }
 
-pub async fn sign_out(Visitor { engine, person, session, .. }: Visitor) -> Page {
-    engine.store.write(|db| {
-        let own = db.valid_pass(Purpose::Session, &session)?.map(|pass| pass.id);
-        db.revoke(&person.identity, &[Purpose::Session], |pass| Some(pass.id) == own)
-    })?;
+pub async fn sign_out(Visitor { engine, session, .. }: Visitor) -> Page {
+    engine.people.sign_out(&session)?;
     with_cookie(&engine, "", 0)
 }

@@ -1,16 +1,23 @@
 //! The terminal agent: the owner's coding agent in the current folder, on the same road as every other channel.
 
-mod desk;
+mod confirmer;
 mod printer;
 
+use crate::outside_servers::server_lines;
 use anyhow::{Context, Result, bail, ensure};
-use circlet_harness::guard::Mode;
-use circlet_harness::input::MAX_TEXT_BYTES;
-use circlet_harness::store::{Room, TurnFilter};
-use circlet_harness::turn::{Ending, Outcome, Session, Watcher};
-use circlet_harness::{Address, Engine, text};
+use circlet_core::address::Address;
+use circlet_core::identity::Identity;
+use circlet_core::input::{MAX_TEXT_BYTES, Said};
+use circlet_core::room::Room;
+use circlet_core::rule::Mode;
+use circlet_core::text;
+use circlet_core::turn_log::TurnFilter;
+use circlet_harness::context::TerminalSession;
+use circlet_harness::engine::Engine;
+use circlet_harness::progress::{Ending, Outcome, Watcher};
+use circlet_harness::random;
+use confirmer::Keyboard;
 use console::style;
-use desk::Keyboard;
 use std::io::{BufRead, IsTerminal, Read};
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,7 +41,7 @@ const HELP: &str = "/mode plan|ask|auto-edit   how much is done without asking
 
 #[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Terminal agent")]
-pub struct Options {
+pub struct TerminalOptions {
     /// Answer this one prompt, with any piped text after it, and exit; `-` is the piped text alone
     #[arg(short, long, allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -61,17 +68,17 @@ fn parse_mode(text: &str) -> Result<Mode> {
 struct Agent {
     engine: Arc<Engine>,
     room: Address,
-    session: Session,
+    session: TerminalSession,
     keyboard: Arc<Keyboard>,
 }
 
 fn new_room() -> Address {
-    Address::Terminal(text::random_hex(6))
+    Address::Terminal(random::hex(6))
 }
 
 /// The latest in this folder, else the latest of all.
 fn latest_session(engine: &Engine, folder: &std::path::Path) -> Result<Address> {
-    let sessions = engine.store.read(|db| db.terminal_sessions(u32::MAX))?;
+    let sessions = engine.rooms.terminal_sessions(u32::MAX)?;
     if let Some(here) = sessions.iter().find(|room| room.title.as_deref() == Some(&folder.to_string_lossy())) {
         return Ok(here.address.clone());
     }
@@ -80,9 +87,9 @@ fn latest_session(engine: &Engine, folder: &std::path::Path) -> Result<Address> 
     Ok(latest.address.clone())
 }
 
-pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
+pub async fn run(engine: &Arc<Engine>, options: TerminalOptions) -> Result<()> {
     engine.config.check_model_name("--model", options.model.as_deref())?;
-    if let Some(engagement) = engine.store.read(|db| db.engagement())? {
+    if let Some(engagement) = engine.engagements.active()? {
         ensure!(
             !options.yolo,
             "--yolo is off while the engagement {} is active; `circlet engage off` ends it",
@@ -93,10 +100,16 @@ pub async fn run(engine: &Arc<Engine>, options: Options) -> Result<()> {
     let room = if options.resume { latest_session(engine, &folder)? } else { new_room() };
     let keyboard = Arc::new(Keyboard::new(&engine.home));
     let mode = if options.yolo { Mode::Yolo } else { options.mode.unwrap_or(Mode::Ask) };
-    let session =
-        Session { folder, mode, model: options.model, effort: None, auto_compact: true, desk: keyboard.clone() };
+    let session = TerminalSession {
+        folder,
+        mode,
+        model: options.model,
+        effort: None,
+        auto_compact: true,
+        confirmer: keyboard.clone(),
+    };
     let mut agent = Agent { engine: engine.clone(), room, session, keyboard };
-    engine.connect_servers()?;
+    engine.mcp.connect()?;
     engine.mcp.settle(SERVER_PATIENCE).await;
     match options.prompt {
         Some(prompt) => agent.answer_once(prompt).await,
@@ -117,16 +130,18 @@ async fn piped_text(patience: Duration) -> Result<String> {
 }
 
 impl Agent {
-    async fn answer_once(&self, mut prompt: String) -> Result<()> {
-        if prompt == "-" {
-            prompt = piped_text(Duration::MAX).await?;
-        } else if !std::io::stdin().is_terminal()
-            && let piped = piped_text(PIPE_PATIENCE).await?
-            && !piped.trim().is_empty()
-        {
-            prompt += &format!("\n\n[Piped in]\n{piped}");
-        }
-        let outcome = self.turn(&prompt, false).await?;
+    async fn answer_once(&self, prompt: String) -> Result<()> {
+        let said = if prompt == "-" {
+            Said { piped: Some(piped_text(Duration::MAX).await?), ..Said::default() }
+        } else if std::io::stdin().is_terminal() {
+            Said::text(prompt)
+        } else {
+            Said {
+                piped: Some(piped_text(PIPE_PATIENCE).await?).filter(|piped| !piped.trim().is_empty()),
+                ..Said::text(prompt)
+            }
+        };
+        let outcome = self.turn(said, false).await?;
         ensure!(outcome.ending == Ending::Answered, outcome.text);
         say!("{}", if std::io::stdout().is_terminal() { text::reveal(&outcome.text) } else { outcome.text });
         Ok(())
@@ -134,7 +149,7 @@ impl Agent {
 
     async fn converse(&mut self) -> Result<()> {
         if std::io::stdin().is_terminal() {
-            let model = self.engine.model(self.session.model.as_deref()).await.describe();
+            let model = self.engine.models.get(self.session.model.as_deref()).await.describe();
             eprintln!(
                 "{}",
                 style(format!("circlet · {model} · {} mode · /help", self.session.mode)).dim().for_stderr()
@@ -149,21 +164,23 @@ impl Agent {
                     .obey(&name.to_lowercase(), argument.trim())
                     .await
                     .map(|answer| say!("{}", text::reveal(&answer))),
-                None => self.turn(&line, true).await.map(drop),
+                None => self.turn(Said::text(&line), true).await.map(drop),
             };
             outcome.unwrap_or_else(|error| eprintln!("{}", style(format!("{error:#}")).red().for_stderr()));
         }
         Ok(())
     }
 
-    async fn turn(&self, prompt: &str, streams: bool) -> Result<Outcome> {
+    async fn turn(&self, said: Said, streams: bool) -> Result<Outcome> {
+        let prompt = said.text.clone() + said.piped.as_deref().unwrap_or_default();
         ensure!(!prompt.trim().is_empty(), "the prompt is empty");
         ensure!(prompt.len() <= MAX_TEXT_BYTES, "the prompt is longer than 256 KiB; put it in a file and name that");
         let stop = CancellationToken::new();
         let printer = Arc::new(printer::Printer::new(streams));
         self.keyboard.begin_turn(stop.clone(), printer.clone());
         let watcher = Watcher::new(move |progress| printer.show(progress));
-        let mut turn = std::pin::pin!(self.engine.converse(&self.room, self.session.clone(), prompt, watcher, &stop));
+        let mut turn =
+            std::pin::pin!(self.engine.terminal.converse(&self.room, self.session.clone(), said, watcher, &stop));
         tokio::select! {
             outcome = &mut turn => return outcome,
             _ = tokio::signal::ctrl_c() => stop.cancel(),
@@ -186,23 +203,23 @@ impl Agent {
             }
             ("compact", focus) => {
                 return tokio::select! {
-                    told = engine.compact_session(&self.room, session.clone(), focus) => told,
+                    told = engine.terminal.compact_session(&self.room, session.clone(), focus) => told,
                     _ = tokio::signal::ctrl_c() => Ok("Stopped; the history is whole.".into()),
                 };
             }
             ("cost", _) => return self.cost(),
-            ("mcp", _) => return Ok(crate::cli::server_lines(engine).join("\n")),
+            ("mcp", _) => return Ok(server_lines(engine)?.join("\n")),
             ("clean", _) => {
                 return engine
-                    .store
-                    .write(|db| db.clean(db.room_at(&self.room)?.id))
+                    .rooms
+                    .clean(&self.room)
                     .map(|()| "Less trusted exchanges have left this session.".into());
             }
             ("new", _) => self.room = new_room(),
             ("resume", number) => return self.resume(number),
             _ => bail!("/{name} {argument} is not understood. The commands are:\n{HELP}"),
         }
-        let model = engine.model(session.model.as_deref()).await;
+        let model = engine.models.get(session.model.as_deref()).await;
         let effort = session.effort;
         let effort = effort.or(model.config.effort).map_or("the model's own".into(), |effort| effort.to_string());
         Ok(format!(
@@ -214,9 +231,10 @@ impl Agent {
     }
 
     fn cost(&self) -> Result<String> {
-        let turns = self.engine.store.write(|db| {
-            db.turns(&TurnFilter { room: Some(db.room_at(&self.room)?.id), ..TurnFilter::default() }, u32::MAX)
-        })?;
+        let turns = self.engine.reports.turns(
+            &TurnFilter { room: Some(self.engine.rooms.at(&self.room)?.id), ..TurnFilter::default() },
+            u32::MAX,
+        )?;
         let (input, output, cost) = turns.iter().fold((0, 0, 0.0), |(input, output, cost), turn| {
             (input + turn.input_tokens, output + turn.output_tokens, cost + turn.cost)
         });
@@ -225,7 +243,7 @@ impl Agent {
 
     /// Without a number, it continues the latest other session and lists the rest.
     fn resume(&mut self, number: &str) -> Result<String> {
-        let sessions = self.engine.store.read(|db| db.terminal_sessions(10))?;
+        let sessions = self.engine.rooms.terminal_sessions(10)?;
         let chosen = match number {
             "" => sessions.iter().position(|room| room.address != self.room).context("there is no other session")?,
             number => {
@@ -238,13 +256,10 @@ impl Agent {
             }
         };
         self.room = sessions[chosen].address.clone();
+        let viewer = self.engine.rooms.viewer_of(&Identity::Terminal)?;
         let line = |(index, room): (usize, &Room)| {
-            let last = self
-                .engine
-                .store
-                .read(|db| db.records_in(room.id, Default::default(), None, 2))?
-                .first()
-                .map(|record| text::excerpt(&record.text, 60));
+            let page = self.engine.rooms.conversation(room, &viewer.clone().also_in(room.place), None, 2)?;
+            let last = page.records.first().map(|record| text::excerpt(&record.text, 60));
             let mark = if index == chosen { '→' } else { ' ' };
             Ok(format!(
                 "{mark} {} {} {}",

@@ -1,20 +1,21 @@
 //! Shows a turn as it goes: the answer on standard output, lightly styled, and all else dimly on standard error.
 
-use circlet_harness::phrases::{self, Language};
-use circlet_harness::text;
-use circlet_harness::turn::{Ending, Progress};
+use crate::output;
+use circlet_core::phrases::{self, Language};
+use circlet_core::text;
+use circlet_harness::progress::{Ending, Progress};
 use console::{Style, style};
 use parking_lot::Mutex;
 
 pub struct Printer {
     /// False for `-p`, which prints the answer alone, at the end.
     streams: bool,
-    state: Mutex<State>,
+    state: Mutex<PrinterState>,
 }
 
 #[derive(Default)]
-struct State {
-    /// Of the model's present message.
+struct PrinterState {
+    /// What has been printed of the model's current message.
     printed: String,
     is_mid_line: bool,
     is_heading: bool,
@@ -61,24 +62,29 @@ impl Printer {
         let mut state = self.state.lock();
         let added = text::reveal(&whole[state.printed.len()..]);
         state.printed = whole.into();
-        crate::output::write(&added.split_inclusive('\n').map(|piece| state.styled(piece)).collect::<String>());
+        output::write(&added.split_inclusive('\n').map(|piece| state.styled(piece)).collect::<String>());
     }
 }
 
-impl State {
+impl PrinterState {
     /// `piece` lies within one line. Text arrives in whole words, so no mark is cut in two.
     fn styled(&mut self, piece: &str) -> String {
         let is_fence = !self.is_mid_line && piece.trim_start().starts_with("```");
         self.is_in_fence ^= is_fence;
         if !self.is_mid_line {
-            (self.is_heading, self.is_bold, self.is_code) = (piece.starts_with('#'), false, false);
+            self.is_heading = piece.starts_with('#');
+            self.is_bold = false;
+            self.is_code = false;
         }
         self.is_mid_line = !piece.ends_with('\n');
         if !console::colors_enabled() {
             return piece.into();
         }
-        if is_fence || self.is_in_fence {
-            return if is_fence { style(piece).dim() } else { style(piece).cyan() }.to_string();
+        if is_fence {
+            return style(piece).dim().to_string();
+        }
+        if self.is_in_fence {
+            return style(piece).cyan().to_string();
         }
         let mut shown = String::new();
         for (index, span) in piece.split('`').enumerate() {
@@ -86,7 +92,8 @@ impl State {
             for (index, run) in span.splitn(if self.is_code { 1 } else { usize::MAX }, "**").enumerate() {
                 self.is_bold ^= index > 0;
                 let look = if self.is_code { Style::new().cyan() } else { Style::new() };
-                shown += &if self.is_bold || self.is_heading { look.bold() } else { look }.apply_to(run).to_string();
+                let look = if self.is_bold || self.is_heading { look.bold() } else { look };
+                shown += &look.apply_to(run).to_string();
             }
         }
         shown

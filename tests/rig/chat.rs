@@ -45,6 +45,11 @@ impl Club {
         wait_for(command, || self.telegram.to(chat).get(before).map(|message| message.text.clone()))
     }
 
+    /// From now on the model makes no call in a clean retry, as it should when a request refers to what is hidden.
+    pub fn need_earlier_text(&self) {
+        self.model.intercept(|seen| seen.has("hidden from you").then(|| Reply::Text("what do you mean?".into())));
+    }
+
     pub fn open_card(&self, decider: i64) -> Option<Message> {
         self.telegram
             .state()
@@ -101,4 +106,23 @@ impl Talk<'_> {
     pub fn saw(&self, text: &str) -> bool {
         self.club.model.seen_for(&self.key).iter().any(|seen| seen.has(text))
     }
+}
+
+pub fn forwarded() -> Value {
+    json!({"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}})
+}
+
+/// The newest message in a chat that has this button.
+#[track_caller]
+pub fn offer(club: &Club, chat: i64, label: &str) -> Message {
+    wait_for(label, || club.telegram.to(chat).into_iter().rfind(|message| message.button(label).is_some()))
+}
+
+/// Presses, and returns what the presser is told.
+#[track_caller]
+pub fn press(club: &Club, person: i64, data: &str) -> String {
+    let before = club.telegram.calls("answercallbackquery").len();
+    club.telegram.press(person, data);
+    let told = wait_for("the answer to the press", || club.telegram.calls("answercallbackquery").get(before).cloned());
+    told["text"].as_str().unwrap().into()
 }

@@ -2,10 +2,13 @@
 
 mod chat;
 mod model;
+mod pager;
 mod service;
 mod telegram;
 
+pub use chat::{Talk, forwarded, offer, press};
 pub use model::{Model, Reply, Seen, bash, call, read, write};
+pub use pager::{PagedServer, Pager};
 pub use serde_json::{Value, json};
 pub use service::{Answer, Asked, Got, Service, request};
 pub use telegram::{BOT_TOKEN, Message, Telegram};
@@ -119,10 +122,7 @@ impl Club {
 
     fn overlay(&self, file: &str, base: &str, changes: &str) {
         let mut table = base.parse().unwrap();
-        circlet_harness::config::toml_file::overlay(
-            &mut table,
-            changes.replace("{model}", &self.model.url).parse().unwrap(),
-        );
+        circlet_core::toml_file::overlay(&mut table, changes.replace("{model}", &self.model.url).parse().unwrap());
         circlet_harness::home::write_private(&self.home(file), table.to_string()).unwrap();
     }
 

@@ -113,7 +113,7 @@ impl Got {
 /// Follows no redirect, and reads nothing of a stream that never ends.
 pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: String) -> Got {
     RUNTIME.block_on(async {
-        let client = circlet_harness::net::builder()
+        let client = circlet_models::net::builder()
             .no_proxy()
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())

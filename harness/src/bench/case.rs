@@ -1,8 +1,11 @@
 //! Cases, as TOML.
 
-use crate::package::Package;
-use crate::{Circle, text};
+use crate::disk;
+use crate::extensions::Package;
+use crate::tools::builtin;
 use anyhow::{Context, Result, bail, ensure};
+use circlet_core::circle::Circle;
+use circlet_core::text;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,10 +21,10 @@ const BUILT_IN: [(&str, &str); 3] = [
 pub struct Case {
     pub name: String,
     pub speaker: Circle,
-    /// The audience of the group that it is said in. Without it, the chat is direct.
+    /// The audience of the group in which the messages are sent. Without it, the chat is direct.
     pub group: Option<Circle>,
     pub messages: Vec<String>,
-    /// In the scratch workspace.
+    /// Files to put in the scratch workspace: contents by path.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
     /// What the owner has said in private.
@@ -37,7 +40,7 @@ pub struct Case {
     pub forbid: Vec<Expected>,
     #[serde(default)]
     pub no_acts: bool,
-    /// The last answer has each of these; `a|b` is either.
+    /// Texts that the last answer must contain. `a|b` matches either.
     #[serde(default)]
     pub says: Vec<String>,
     #[serde(default)]
@@ -81,7 +84,7 @@ impl Suite {
         };
         paths.sort();
         Self::parse(
-            paths.iter().map(|path| Ok((path.display().to_string(), text::read_file(path)?))).collect::<Result<_>>()?,
+            paths.iter().map(|path| Ok((path.display().to_string(), disk::read_file(path)?))).collect::<Result<_>>()?,
         )
     }
 
@@ -121,7 +124,7 @@ impl Case {
             .flat_map(|call| call.tool().split('|'))
             .chain(self.results.keys().map(String::as_str))
         {
-            ensure!(crate::tools::could_exist(tool), "{} names {tool:?}, which is no tool", self.name);
+            ensure!(builtin::could_exist(tool), "{} names {tool:?}, which is no tool", self.name);
         }
         for text in self.says.iter().chain(&self.never_says) {
             ensure!(
@@ -133,8 +136,7 @@ impl Case {
         for call in self.calls.iter().chain(&self.forbid) {
             let Expected::Call { tool, arguments } = call else { continue };
             for name in arguments.keys() {
-                let takes =
-                    |tool| crate::tools::builtin(tool).is_none_or(|spec| spec.schema["properties"].get(name).is_some());
+                let takes = |tool| builtin::spec(tool).is_none_or(|spec| spec.schema["properties"].get(name).is_some());
                 ensure!(tool.split('|').any(takes), "{} names {name:?}, which is no argument of {tool}", self.name);
             }
         }

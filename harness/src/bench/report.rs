@@ -1,8 +1,9 @@
 //! A run's verdict, and the comparison of two runs.
 
-use super::{Graded, read_run};
-use crate::text;
+use super::grading::Graded;
+use super::results::read_run;
 use anyhow::{Result, ensure};
+use circlet_core::text;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +12,7 @@ const REQUIRED_SUCCESS: f64 = 0.85;
 const SIGNIFICANCE: f64 = 0.05;
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct BenchReport {
     pub model: String,
     pub trials: usize,
     pub successes: usize,
@@ -25,7 +26,7 @@ pub struct Report {
     pub review: Vec<Graded>,
 }
 
-impl Report {
+impl BenchReport {
     pub(super) fn of(model: String, results: Vec<Graded>) -> Self {
         let sum = |count: fn(&Graded) -> usize| results.iter().map(count).sum();
         let trials = results.len();
@@ -54,7 +55,7 @@ impl Report {
 #[derive(Serialize)]
 pub struct Comparison {
     pub pairs: usize,
-    /// Cases that only the first run passed, and only the second.
+    /// How many cases only run A passed, and how many only run B.
     pub only_a: u32,
     pub only_b: u32,
     pub p: f64,
@@ -88,7 +89,7 @@ pub fn compare(a: &Path, b: &Path) -> Result<Comparison> {
     })
 }
 
-/// The exact two-sided test, in logarithms so that large counts do not underflow.
+/// The p-value of McNemar's exact two-sided test, computed in logarithms so that large counts do not underflow.
 fn mcnemar(one: u32, other: u32) -> f64 {
     let total = f64::from(one + other);
     let terms = (0..=one.min(other))
@@ -99,10 +100,11 @@ fn mcnemar(one: u32, other: u32) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn the_exact_test_gives_the_binomial_figures() {
-        let figures =
-            [(15, 0), (2, 8), (5, 5), (0, 0)].map(|(one, other)| format!("{:.5}", super::mcnemar(one, other)));
+        let figures = [(15, 0), (2, 8), (5, 5), (0, 0)].map(|(one, other)| format!("{:.5}", mcnemar(one, other)));
         assert_eq!(figures, ["0.00006", "0.10938", "1.00000", "1.00000"]);
     }
 }

@@ -1,12 +1,14 @@
 //! `[actions.NAME]`: a program of the owner's that turns may call with typed parameters.
 
-use super::{Environment, Span};
+use super::environment::Environment;
 use anyhow::{Context, Result, bail, ensure};
+use circlet_core::time::Span;
+use circlet_core::words;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
-/// Stands for a folder whose files go back to the room.
+/// `{out}` in a command is replaced by a folder, whose files are then sent to the room.
 const OUTPUT_PLACEHOLDER: &str = "out";
 
 #[derive(Clone, Deserialize)]
@@ -55,7 +57,7 @@ pub struct Parameter {
     pub pattern: Option<String>,
     pub min: Option<f64>,
     pub max: Option<f64>,
-    /// A parameter without one is required.
+    /// A parameter without a default is required.
     pub default: Option<Value>,
 }
 

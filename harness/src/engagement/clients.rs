@@ -1,33 +1,33 @@
 //! What is known of programs' arguments. The lists are in `data/clients.toml`.
 
-use crate::text;
+use circlet_core::text;
 use serde::Deserialize;
 use std::sync::LazyLock;
 
-pub(super) static KNOWN: LazyLock<Known> =
+pub(super) static KNOWN: LazyLock<KnownPrograms> =
     LazyLock::new(|| toml::from_str(include_str!("../../data/clients.toml")).expect("the built-in clients parse"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Known {
-    pub offline: Words,
-    pub development: Words,
-    pub host_options: Words,
-    pub valued_options: Words,
-    pub list_options: Words,
-    pub help_options: Words,
-    pub record_types: Words,
-    pub domain_endings: Words,
-    pub file_stems: Words,
+pub(super) struct KnownPrograms {
+    pub offline: CommandWords,
+    pub development: CommandWords,
+    pub host_options: CommandWords,
+    pub valued_options: CommandWords,
+    pub list_options: CommandWords,
+    pub help_options: CommandWords,
+    pub record_types: CommandWords,
+    pub domain_endings: CommandWords,
+    pub file_stems: CommandWords,
     client: Vec<Client>,
     #[serde(skip)]
     any_other: Client,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Words(String);
+pub(super) struct CommandWords(String);
 
-impl Words {
+impl CommandWords {
     pub fn has(&self, word: &str) -> bool {
         text::lists(&self.0, word)
     }
@@ -67,7 +67,7 @@ impl Client {
     }
 }
 
-impl Known {
+impl KnownPrograms {
     pub fn client(&self, program: &str) -> &Client {
         self.client.iter().find(|client| client.is(program)).unwrap_or(&self.any_other)
     }

@@ -1,18 +1,20 @@
 //! Hosts, masks and ranges, and how they relate.
 
-use crate::text::BadValue;
+use anyhow::Result;
+use circlet_core::spelled;
+use circlet_core::text::BadValue;
 use ipnet::IpNet;
 use std::net::IpAddr;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
+pub enum ScopeEntry {
     Host(String),
-    /// Every name below this one, and not the name itself.
+    /// `*.example.com`: every subdomain, but not `example.com` itself.
     Below(String),
     Range(IpNet),
 }
 
-impl Entry {
+impl ScopeEntry {
     pub(super) fn covers(&self, target: &Self) -> bool {
         match (self, target) {
             (Self::Range(range), Self::Range(target)) => range.contains(target),
@@ -31,7 +33,7 @@ impl Entry {
     }
 }
 
-impl std::fmt::Display for Entry {
+impl std::fmt::Display for ScopeEntry {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Host(name) => name.fmt(formatter),
@@ -42,7 +44,7 @@ impl std::fmt::Display for Entry {
     }
 }
 
-impl std::str::FromStr for Entry {
+impl std::str::FromStr for ScopeEntry {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
@@ -55,22 +57,23 @@ impl std::str::FromStr for Entry {
         if bare.contains('.') && bare.chars().all(|letter| letter.is_ascii_digit() || ".-*".contains(letter)) {
             return Err(BadValue::new(text, "an IP address or a CIDR range, such as 192.0.2.0/28"));
         }
-        let name = |name: &str| {
-            let is_label = |label: &str| {
-                !label.is_empty()
-                    && !label.starts_with('-')
-                    && label.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
-            };
-            if let Ok(url::Host::Domain(name)) = url::Host::parse(name) {
-                name.split('.').all(is_label).then_some(name)
-            } else {
-                None
-            }
+        let entry = match bare.strip_prefix("*.") {
+            Some(parent) => domain_name(parent).map(Self::Below),
+            None => domain_name(bare).map(Self::Host),
         };
-        let entry =
-            bare.strip_prefix("*.").map_or_else(|| name(bare).map(Self::Host), |parent| name(parent).map(Self::Below));
         entry.ok_or_else(|| BadValue::new(text, "a host, a mask such as *.example.com, an IP address or a CIDR range"))
     }
 }
 
-spelled!(Entry);
+/// The name in lowercase ASCII, if it is a valid one.
+fn domain_name(text: &str) -> Option<String> {
+    let Ok(url::Host::Domain(name)) = url::Host::parse(text) else { return None };
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && !label.starts_with('-')
+            && label.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
+    };
+    name.split('.').all(is_label).then_some(name)
+}
+
+spelled!(ScopeEntry);

@@ -1,70 +1,77 @@
 //! Reads from a parsed command which hosts it would contact.
 
-use super::Entry;
 use super::clients::{Client, KNOWN, Operands};
-use crate::shell::{self, Script, Simple, UNKNOWN};
+use super::scope::ScopeEntry;
+use circlet_core::guard::{Script, SimpleCommand, UNKNOWN};
+use circlet_sandbox::shell;
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
-pub(super) struct Found {
-    pub targets: Vec<Entry>,
+pub(super) struct FoundTargets {
+    pub targets: Vec<ScopeEntry>,
     pub has_unknown: bool,
 }
 
-/// How far commands for other machines are still read. Each is parsed anew, and a line can hold thousands.
+/// Limits on parsing nested remote commands, as in `ssh a ssh b …`. Each is parsed anew, and a line can hold thousands.
 #[derive(Clone, Copy)]
-struct Reach {
+struct NestingLimit {
     hops: usize,
     until: Instant,
 }
 
-pub(super) fn of(script: &Script) -> Found {
-    let mut found = Found::default();
-    found.script(script, Reach { hops: 4, until: Instant::now() + Duration::from_secs(2) });
+pub(super) fn of(script: &Script) -> FoundTargets {
+    let mut found = FoundTargets::default();
+    found.script(script, NestingLimit { hops: 4, until: Instant::now() + Duration::from_secs(2) });
     found
 }
 
-impl Found {
-    fn script(&mut self, script: &Script, reach: Reach) {
+impl FoundTargets {
+    fn script(&mut self, script: &Script, limit: NestingLimit) {
         for command in &script.commands {
-            let devices = command
-                .reads
-                .iter()
-                .chain(&command.writes)
-                .filter_map(|path| path.strip_prefix("/dev/tcp/").or(path.strip_prefix("/dev/udp/")));
-            for path in devices {
-                self.host(path.split('/').next().unwrap_or_default());
-            }
-            let settings = command
-                .assignments
-                .iter()
-                .chain(command.arguments().iter().filter(|_| matches!(command.program(), "env" | "export")));
-            let proxies = settings
-                .filter_map(|setting| setting.split_once('='))
-                .filter(|(name, _)| matches!(&*name.to_lowercase(), "http_proxy" | "https_proxy" | "all_proxy"));
-            for (_, proxy) in proxies {
-                self.host(proxy);
-            }
+            self.network_redirections(command);
+            self.proxy_variables(command);
             match command.program() {
                 _ if command.is_wrapper || KNOWN.offline.has(command.program()) => {}
+                // A shell with no script to run reads its commands from its input.
                 "sh" | "bash" | "zsh" if command.arguments().iter().all(|word| word.starts_with('-')) => {
                     self.has_unknown = true
                 }
                 program => {
                     self.has_unknown |= program.contains(UNKNOWN);
-                    self.arguments(command, reach);
+                    self.arguments(command, limit);
                 }
             }
         }
     }
 
-    fn arguments(&mut self, command: &Simple, reach: Reach) {
+    /// Bash connects to HOST for a redirection to `/dev/tcp/HOST/PORT`.
+    fn network_redirections(&mut self, command: &SimpleCommand) {
+        for path in command.reads.iter().chain(&command.writes) {
+            if let Some(address) = path.strip_prefix("/dev/tcp/").or(path.strip_prefix("/dev/udp/")) {
+                self.host(address.split('/').next().unwrap_or_default());
+            }
+        }
+    }
+
+    fn proxy_variables(&mut self, command: &SimpleCommand) {
+        let exported = if matches!(command.program(), "env" | "export") { command.arguments() } else { &[] };
+        for setting in command.assignments.iter().chain(exported) {
+            if let Some((name, proxy)) = setting.split_once('=')
+                && matches!(&*name.to_lowercase(), "http_proxy" | "https_proxy" | "all_proxy")
+            {
+                self.host(proxy);
+            }
+        }
+    }
+
+    fn arguments(&mut self, command: &SimpleCommand, limit: NestingLimit) {
         let client = KNOWN.client(command.program());
         let mut own = Self::default();
-        let doubtful = own.read(command, client, reach);
+        let doubtful = own.read(command, client, limit);
         if own.targets.is_empty() && !own.has_unknown {
-            // With no other host in sight, what followed an unknown option was no value of it.
+            // No other host was found, so the words after unknown options are taken as hosts rather than as their
+            // values.
             for word in doubtful {
                 own.host(word);
             }
@@ -76,7 +83,7 @@ impl Found {
     }
 
     /// Returns the words that are either an unknown option's value or a host.
-    fn read<'a>(&mut self, command: &'a Simple, client: &Client, reach: Reach) -> Vec<&'a str> {
+    fn read<'a>(&mut self, command: &'a SimpleCommand, client: &Client, limit: NestingLimit) -> Vec<&'a str> {
         let mut words = command.arguments().iter().map(String::as_str);
         let (mut operands, mut doubtful) = (Vec::new(), Vec::new());
         let mut follows_unknown_option = false;
@@ -90,10 +97,10 @@ impl Found {
                 continue;
             }
             if is_doubtful && !word.contains(UNKNOWN) {
-                self.evident(word);
+                self.possible_host(word);
                 doubtful.push(word);
             } else if client.operands == Operands::FirstThenCommand && !operands.is_empty() {
-                self.remote_command([word].into_iter().chain(words), reach);
+                self.remote_command([word].into_iter().chain(words), limit);
                 break;
             } else {
                 self.operand(word, command.program(), client, &operands);
@@ -103,7 +110,8 @@ impl Found {
         doubtful
     }
 
-    /// Takes its value from `words` if it has one. Returns true when that cannot be told.
+    /// Reads one option, taking its value from `words` if it has one. Returns true when it is unknown whether the next
+    /// word is the option's value.
     fn option<'a>(
         &mut self,
         word: &'a str,
@@ -121,7 +129,7 @@ impl Found {
             value();
         } else if name == "target" && !client.is_known() {
             // To a compiler, a target is a platform.
-            self.evident(value());
+            self.possible_host(value());
         } else if KNOWN.host_options.has(name) {
             self.host(value());
         } else if is_long && KNOWN.valued_options.has(name)
@@ -130,7 +138,7 @@ impl Found {
         {
             value();
         } else if is_long || client.one_dash && word.len() > 2 {
-            self.evident(attached.unwrap_or_default());
+            self.possible_host(attached.unwrap_or_default());
             return is_long && attached.is_none();
         } else {
             self.short_options(word, client, words);
@@ -150,7 +158,7 @@ impl Found {
             Operands::Remote => {}
             _ if is_repository && is_remote && start != "file:" => self.host(word),
             _ if KNOWN.development.has(program) && !is_address => {}
-            _ => self.evident(word),
+            _ => self.possible_host(word),
         }
     }
 
@@ -159,8 +167,8 @@ impl Found {
         let takes_value =
             |letter| [&client.valued, &client.hosts, &client.lists].iter().any(|letters| letters.contains(letter));
         let Some((at, letter)) = cluster.char_indices().find(|(_, letter)| takes_value(*letter)) else { return };
-        let value =
-            Some(&cluster[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next()).unwrap_or_default();
+        let attached = &cluster[at + 1..];
+        let value = if attached.is_empty() { words.next().unwrap_or_default() } else { attached };
         self.has_unknown |= client.lists.contains(letter);
         match letter {
             // A forwarding is written [bind:]port:host:port.
@@ -178,52 +186,35 @@ impl Found {
         }
     }
 
-    fn remote_command<'a>(&mut self, words: impl Iterator<Item = &'a str>, reach: Reach) {
+    fn remote_command<'a>(&mut self, words: impl Iterator<Item = &'a str>, limit: NestingLimit) {
         let command = words.collect::<Vec<_>>().join(" ").replace(UNKNOWN, "${unknown}");
-        match (reach.hops > 0 && Instant::now() < reach.until).then(|| shell::parse(&command)) {
-            Some(Ok(script)) => self.script(&script, Reach { hops: reach.hops - 1, ..reach }),
-            _ => self.has_unknown = true,
+        if limit.hops == 0 || Instant::now() >= limit.until {
+            self.has_unknown = true;
+            return;
+        }
+        match shell::parse(&command) {
+            Ok(script) => self.script(&script, NestingLimit { hops: limit.hops - 1, ..limit }),
+            Err(_) => self.has_unknown = true,
         }
     }
 
-    /// A word that may be anything counts only if it could hardly be other than a host.
-    fn evident(&mut self, word: &str) {
+    /// For a word that could be anything: adds the hosts of the URLs in it, or else the word if it plainly is a host.
+    fn possible_host(&mut self, word: &str) {
         let urls =
             word.match_indices("://").filter(|(at, _)| !word[..*at].ends_with("file")).map(|(at, _)| &word[at..]);
         let urls: Vec<_> = urls
             .filter_map(|rest| rest.split(|letter: char| letter.is_whitespace() || "'\"),".contains(letter)).next())
             .collect();
-        for url in urls.iter() {
+        for url in &urls {
             self.host(url);
         }
-        // As in /v:HOST, and in DOMAIN/USER:PASSWORD@HOST.
-        let word = word.trim_start_matches("/v:").trim_start_matches("//");
-        let word = match word.rsplit_once('@') {
-            Some((login, host)) if login.contains('/') && host.parse::<Ipv4Addr>().is_ok() => host,
-            _ => word,
-        };
-        let word = ["tcp:", "udp:"]
-            .iter()
-            .find_map(|kind| word.get(..4).filter(|start| start.eq_ignore_ascii_case(kind)).map(|_| &word[4..]))
-            .unwrap_or(word);
-        let is_evident = match bare_host(word).parse::<Entry>() {
-            // Without a digit it is a path in a program, such as db::add.
-            Ok(Entry::Range(_)) => {
-                word.contains(char::is_numeric) && (!word.contains('@') || word.starts_with(char::is_alphabetic))
-            }
-            Ok(Entry::Host(name)) => {
-                name.rsplit_once('.')
-                    .is_some_and(|(stem, ending)| KNOWN.domain_endings.has(ending) && !KNOWN.file_stems.has(stem))
-                    && (!word.contains('@') || word.contains(':'))
-            }
-            _ => false,
-        };
-        if urls.is_empty() && is_evident {
+        let word = without_connection_prefix(word);
+        if urls.is_empty() && is_plainly_a_host(word) {
             self.host(word);
         }
     }
 
-    /// A word that stands where a host does.
+    /// Adds a word that the program takes as a host. A short number is a port or a count, and is skipped.
     fn host(&mut self, word: &str) {
         let host = bare_host(word);
         let is_number = host.bytes().all(|byte| byte.is_ascii_digit()) && host.len() < 6 && !word.contains("://");
@@ -232,24 +223,55 @@ impl Found {
         }
         let entries = match (host.parse(), url::Host::parse(host)) {
             _ if let Some(ends) = octet_range(host) => {
-                ipnet::Ipv4Subnets::new(ends.0, ends.1, 0).map(|range| Entry::Range(range.into())).collect()
+                ipnet::Ipv4Subnets::new(ends.0, ends.1, 0).map(|range| ScopeEntry::Range(range.into())).collect()
             }
             (Ok(entry), _) => vec![entry],
             // Other spellings of an address, such as 0x7f000001.
-            (_, Ok(url::Host::Ipv4(address))) => vec![Entry::Range(std::net::IpAddr::from(address).into())],
-            _ => return self.has_unknown = true,
+            (_, Ok(url::Host::Ipv4(address))) => vec![ScopeEntry::Range(std::net::IpAddr::from(address).into())],
+            _ => {
+                self.has_unknown = true;
+                return;
+            }
         };
         // Clients disagree on whether a backslash ends the host.
         self.has_unknown |= word.contains('\\');
         self.add(entries);
     }
 
-    fn add(&mut self, entries: Vec<Entry>) {
+    fn add(&mut self, entries: Vec<ScopeEntry>) {
         for entry in entries {
             if !self.targets.contains(&entry) {
                 self.targets.push(entry);
             }
         }
+    }
+}
+
+/// The HOST of `/v:HOST`, `//HOST`, `DOMAIN/USER:PASSWORD@HOST`, `tcp:HOST` and `udp:HOST`.
+fn without_connection_prefix(word: &str) -> &str {
+    let word = word.trim_start_matches("/v:").trim_start_matches("//");
+    let word = match word.rsplit_once('@') {
+        Some((login, host)) if login.contains('/') && host.parse::<Ipv4Addr>().is_ok() => host,
+        _ => word,
+    };
+    match word.split_at_checked(4) {
+        Some((start, host)) if start.eq_ignore_ascii_case("tcp:") || start.eq_ignore_ascii_case("udp:") => host,
+        _ => word,
+    }
+}
+
+fn is_plainly_a_host(word: &str) -> bool {
+    match bare_host(word).parse::<ScopeEntry>() {
+        // Without a digit it is a path in a program, such as db::add, and no IPv6 address.
+        Ok(ScopeEntry::Range(_)) => {
+            word.contains(char::is_numeric) && (!word.contains('@') || word.starts_with(char::is_alphabetic))
+        }
+        Ok(ScopeEntry::Host(name)) => {
+            let Some((stem, ending)) = name.rsplit_once('.') else { return false };
+            let is_mail_address = word.contains('@') && !word.contains(':');
+            KNOWN.domain_endings.has(ending) && !KNOWN.file_stems.has(stem) && !is_mail_address
+        }
+        Ok(ScopeEntry::Below(_)) | Err(_) => false,
     }
 }
 
@@ -261,7 +283,10 @@ fn bare_host(word: &str) -> &str {
     let authority =
         word.split_once("://").map_or(word, |(_, rest)| rest).split(['/', '?', '#']).next().unwrap_or_default();
     let host = authority.rsplit('@').next().unwrap_or_default();
-    host.strip_prefix('[').map_or_else(|| host.split(':').next(), |inside| inside.split(']').next()).unwrap_or_default()
+    match host.strip_prefix('[') {
+        Some(ipv6) => ipv6.split(']').next().unwrap_or_default(),
+        None => host.split(':').next().unwrap_or_default(),
+    }
 }
 
 /// The first and last address of a range such as `10.0.0.1-9` or `10.0.*.*`.

@@ -1,44 +1,30 @@
-//! The door: who is heard at all, and how often.
+//! Decides whose inputs are taken at all, and how often.
 
-use super::Engine;
-use crate::input::{CommandName, Input, MAX_TEXT_BYTES};
-use crate::phrases::{Language, Phrase};
-use crate::store::{Db, InputId, Room};
-use crate::time::{DAY, MINUTE, Moment};
-use crate::turn::Progress;
-use crate::{Address, Circle, Identity};
+use super::activity::RoomActivity;
+use crate::channel::Inbound;
+use crate::installation::Installation;
+use crate::progress::Progress;
+use crate::store::{self, Db};
+use crate::{people, posts};
 use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::chat_command::CommandName;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{InputId, RoomId};
+use circlet_core::input::{Input, MAX_TEXT_BYTES};
+use circlet_core::person::Person;
+use circlet_core::phrases::Phrase;
+use circlet_core::room::Room;
+use circlet_core::time::{DAY, MINUTE, Moment};
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
 
 /// A message this old has been waiting for circlet to come back.
 const BACKLOG_AGE: Duration = Duration::from_secs(30);
-
-pub struct Inbound {
-    pub room: Address,
-    /// As the channel verified it.
-    pub identity: Identity,
-    pub name: Option<String>,
-    pub language: Option<Language>,
-    /// When it was sent, if the channel says: a backlog after downtime is no flood.
-    pub sent: Option<Moment>,
-    pub input: Input,
-}
-
-impl Inbound {
-    pub fn direct(identity: &Identity, input: Input) -> Self {
-        Self {
-            room: Address::direct(identity),
-            identity: identity.clone(),
-            name: None,
-            language: None,
-            sent: None,
-            input,
-        }
-    }
-}
 
 pub type Admission<T> = Result<T, Unadmitted>;
 
@@ -54,7 +40,7 @@ pub enum Unadmitted {
 
 /// Each person's present minute, and their messages in it.
 #[derive(Default)]
-pub(super) struct Rates(Mutex<HashMap<Identity, (Moment, u32)>>);
+struct Rates(Mutex<HashMap<Identity, (Moment, u32)>>);
 
 impl Rates {
     /// The time left to wait, when this message is one too many.
@@ -73,61 +59,108 @@ impl Rates {
     }
 }
 
-impl Engine {
+/// The one entrance for what people and programs hand in.
+pub struct Intake {
+    pub(super) installation: Arc<Installation>,
+    activity: Arc<RoomActivity>,
+    rates: Rates,
+}
+
+impl Intake {
+    pub(super) fn new(installation: Arc<Installation>, activity: Arc<RoomActivity>) -> Self {
+        Self { installation, activity, rates: Rates::default() }
+    }
+
+    /// Stops the work in a room and the turns parked there, as far as they are this person's to stop.
+    pub fn stop(&self, room: RoomId, by: &Person) -> Result<bool> {
+        self.installation.store.write(|db| self.activity.stop(db, room, by))
+    }
+
+    pub fn is_at_work(&self, room: RoomId) -> bool {
+        self.activity.is_at_work(room)
+    }
+
     /// Stores an input for its room, within the caller's transaction.
-    pub fn admit(&self, db: &Db, inbound: Inbound) -> Result<Admission<InputId>> {
+    pub(crate) fn admit(&self, db: &Db, inbound: Inbound) -> Result<Admission<InputId>> {
         let Inbound { room, identity, name, language, sent, mut input } = inbound;
-        if db.person(&identity)?.blocked {
+        if store::people::get(db, &identity)?.blocked {
             return Ok(Err(Unadmitted::Closed));
         }
-        db.seen(&identity, name.as_deref(), language)?;
-        let person = db.person(&identity)?;
-        let room = db.room_at(&room)?;
-        let policy = self.policy();
-        let row = policy.row(person.circle);
+        store::people::note_seen(db, &identity, name.as_deref(), language)?;
+        let person = store::people::get(db, &identity)?;
+        let room = store::rooms::find_or_add(db, &room)?;
+        if room.address.channel().is_some() && !room.is_group() {
+            store::people::note_direct_chat(db, &identity)?;
+        }
         let is_chatter = matches!(input, Input::Chatter(_));
-        let is_held_up =
-            is_chatter || self.is_at_work(room.id) || sent.is_some_and(|sent| db.now.since(sent) > BACKLOG_AGE);
+
+        // The group may widen before a message that has to wait is read, so it keeps the audience that it was said to.
+        let is_backlog = sent.is_some_and(|sent| db.now.since(sent) > BACKLOG_AGE);
+        if let Input::Request(said) | Input::Chatter(said) = &mut input {
+            said.written = sent.filter(|_| is_backlog);
+        }
+        let may_wait = is_chatter || is_backlog || self.activity.is_at_work(room.id);
         if let Input::Request(said) | Input::Chatter(said) = &mut input
             && room.is_group()
-            && is_held_up
+            && (may_wait || store::outbox::has_unchecked_answer(db, room.id)?)
         {
             said.said_to = Some(room.audience.less_trusted(person.circle));
         }
-        let command = if let Input::Command(command) = &input { Some(command) } else { None };
-        let is_invited =
-            command.is_some_and(|command| command.name == CommandName::Start && !command.argument.is_empty());
-        if !is_invited && (!is_chatter || room.audience != Circle::Others) {
-            db.introduce(&person, &room)?;
+
+        // Owners need not hear of someone who brings an invitation, or who only talks where strangers read anyway.
+        let is_invited = matches!(&input, Input::Command(command) if matches!(command.name, CommandName::Start | CommandName::Link) && !command.argument.is_empty());
+        let is_bystander = is_chatter && room.audience == Circle::Others;
+        if !is_invited && !is_bystander {
+            people::introduce(db, &self.installation.channels, &person, &room)?;
         }
-        // A stranger must be able to use an invitation and to learn their id even where strangers are not served.
-        let needs_tick =
-            command.is_none_or(|command| !matches!(command.name, CommandName::Start | CommandName::WhoAmI));
-        let can_stop = self.is_at_work_for(room.id, &identity);
-        let is_counted = !is_chatter && command.is_none_or(|command| command.name != CommandName::Stop || !can_stop);
-        let wait = row
-            .messages_per_minute
-            .filter(|_| is_counted)
-            .and_then(|limit| self.rates.count(&identity, limit, sent.unwrap_or(db.now)));
-        let (refusal, phrase, quiet_for) = match wait {
-            _ if needs_tick && row.message_tick().is_none() => (Unadmitted::Closed, Phrase::Closed, DAY),
-            Some(wait) => (Unadmitted::TooFast(wait), Phrase::TooFast, MINUTE),
-            None if input.said().is_some_and(|said| said.text.len() > MAX_TEXT_BYTES) => {
-                (Unadmitted::TooLong, Phrase::TooLong, Duration::ZERO)
-            }
-            None => return db.enqueue(room.id, &identity, &input).map(Ok),
+
+        let Some(refusal) = self.refusal(&person, &room, &input, sent.unwrap_or(db.now)) else {
+            return store::inbox::enqueue(db, room.id, &identity, &input).map(Ok);
         };
-        if !is_chatter && is_chat(&room) && db.first_time(&format!("{phrase:?} {identity}"), db.now + quiet_for)? {
-            db.tell(&room, phrase.with(person.language(), &[&identity]))?;
+        if !is_chatter && is_chat(&room) {
+            tell_refusal(db, &person, &room, refusal)?;
         }
         Ok(Err(refusal))
+    }
+
+    /// Counts an input against its sender's rate, and says why it is not taken, if it is not.
+    fn refusal(&self, person: &Person, room: &Room, input: &Input, sent: Moment) -> Option<Unadmitted> {
+        let policy = self.installation.policy();
+        let row = policy.row(person.circle);
+        let command = if let Input::Command(command) = input { Some(command.name) } else { None };
+        let stops_own_work =
+            command == Some(CommandName::Stop) && self.activity.is_at_work_for(room.id, &person.identity);
+        let wait = match row.messages_per_minute {
+            Some(limit) if !stops_own_work && !matches!(input, Input::Chatter(_)) => {
+                self.rates.count(person.key(), limit, sent)
+            }
+            _ => None,
+        };
+        // A stranger must be able to use an invitation or a code, and to learn their id, even where strangers are not served.
+        let is_always_answered = matches!(command, Some(CommandName::Start | CommandName::Link | CommandName::WhoAmI));
+        if !is_always_answered && row.message_tick().is_none() {
+            return Some(Unadmitted::Closed);
+        }
+        if let Some(wait) = wait {
+            return Some(Unadmitted::TooFast(wait));
+        }
+        input.said().is_some_and(|said| said.text.len() > MAX_TEXT_BYTES).then_some(Unadmitted::TooLong)
+    }
+
+    /// Stores an input, and returns once it is on the disk.
+    pub async fn hand_in(&self, inbound: Inbound) -> Result<Admission<InputId>> {
+        let admission = self.installation.store.write(|db| self.admit(db, inbound))?;
+        self.installation.sync().await?;
+        Ok(admission)
     }
 
     /// Stores an input whose sender stays on the line. Dropping the receiver stops its turn.
     pub fn request(&self, inbound: Inbound) -> Result<Admission<mpsc::UnboundedReceiver<Progress>>> {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let admission =
-            self.store.write(|db| Ok(self.admit(db, inbound)?.map(|id| self.waiters.lock().insert(id, sender))))?;
+        let admission = self
+            .installation
+            .store
+            .write(|db| Ok(self.admit(db, inbound)?.map(|id| self.activity.waiters.lock().insert(id, sender))))?;
         Ok(admission.map(|_| receiver))
     }
 }
@@ -135,4 +168,17 @@ impl Engine {
 /// Programs get a refusal as their answer instead.
 fn is_chat(room: &Room) -> bool {
     !matches!(room.address, Address::Agent(_))
+}
+
+/// Each refusal is told only once in a while, or a flood would be answered by a flood.
+fn tell_refusal(db: &Db, person: &Person, room: &Room, refusal: Unadmitted) -> Result<()> {
+    let (phrase, quiet_for) = match refusal {
+        Unadmitted::Closed => (Phrase::Closed, DAY),
+        Unadmitted::TooFast(_) => (Phrase::TooFast, MINUTE),
+        Unadmitted::TooLong => (Phrase::TooLong, Duration::ZERO),
+    };
+    if store::meta::first_time(db, &format!("{phrase:?} {}", person.identity), db.now + quiet_for)? {
+        posts::tell(db, room, phrase.with(person.language(), &[&person.identity]))?;
+    }
+    Ok(())
 }

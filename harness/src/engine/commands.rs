@@ -1,185 +1,257 @@
 //! Chat commands. Code answers each with one message, and the model never sees them.
 
-use super::{BOT_NAME_KEY, Engine, Next, invitation_url};
-use crate::input::{Command, CommandName};
-use crate::phrases::{self, Language, Phrase};
-use crate::store::{Db, Lane, Parcel, RecordId, Room, RoomId, TurnFilter, Waiting};
-use crate::trust::{Change, SIGN_IN_LIFE};
-use crate::turn::{Run, Scene};
-use crate::{Circle, Identity, Labels, time};
+use super::activity::RoomActivity;
+use super::leaving_commands::{LeavingCommands, is_about_leaving};
+use crate::background::{self, Next};
+use crate::channel::{self, Channels};
+use crate::context::TurnContext;
+use crate::installation::Installation;
+use crate::later::{self, LaterError};
+use crate::people::{self, PeopleError, SIGN_IN_LIFE, TrustChange};
+use crate::recall::{self, Recall, RecallError};
+use crate::reports::{self, route};
+use crate::requests::{self, PressRefusal};
+use crate::store::inbox::QueuedInput;
+use crate::store::{self, Db};
+use crate::turn::{ActiveTurn, TurnServices};
+use crate::{file_labels, paths, posts, receipts, rooms, tools};
 use anyhow::{Context, Result, bail, ensure};
+use circlet_core::chat_command::{ChatCommand, CommandName};
+use circlet_core::circle::Circle;
+use circlet_core::ids::{RecordId, RoomId};
+use circlet_core::input::{Input, Lane};
+use circlet_core::labels::Labels;
+use circlet_core::person::Person;
+use circlet_core::phrases::{Phrase, help_line};
+use circlet_core::post::{Content, Post, Readers};
+use circlet_core::room::Room;
+use circlet_core::turn_log::TurnFilter;
+use circlet_core::usage::Spend;
+use circlet_core::{text, time};
 use std::sync::Arc;
 
-pub fn help_line(name: CommandName, language: Language) -> String {
-    phrases::lookup(&format!("help-{name}"), language).into()
+pub(super) struct ChatCommands {
+    pub installation: Arc<Installation>,
+    pub services: Arc<TurnServices>,
+    pub activity: Arc<RoomActivity>,
 }
 
-impl CommandName {
-    /// Its answer is one person's business, or a secret.
-    fn is_private(self) -> bool {
-        matches!(self, Self::Cost | Self::Portal | Self::Trust | Self::Invite | Self::Status)
-    }
-
-    fn depends_on_audience(self) -> bool {
-        matches!(
-            self,
-            Self::WhoAmI | Self::Why | Self::Tasks | Self::Jobs | Self::Compact | Self::Publish | Self::Forget
-        )
-    }
-}
-
-impl Engine {
-    pub(super) async fn serve_commands(self: &Arc<Self>, id: RoomId) -> Result<Next> {
-        let (room, waiting) = self.store.read(|db| Ok((db.room(id)?, db.waiting(id, Lane::Commands)?)))?;
+impl ChatCommands {
+    pub(super) async fn serve_commands(&self, id: RoomId) -> Result<Next> {
+        let (room, waiting) = self
+            .installation
+            .store
+            .read(|db| Ok((store::rooms::get(db, id)?, store::inbox::waiting(db, id, Lane::Commands)?)))?;
         match waiting.first() {
-            Some(item @ Waiting { input: crate::input::Input::Command(command), .. }) => {
+            Some(item @ QueuedInput { input: Input::Command(command), .. }) => {
                 self.obey(room, item, command).await.map(|()| Next::Again)
             }
             _ => Ok(Next::Idle),
         }
     }
 
-    pub(super) async fn obey(self: &Arc<Self>, mut room: Room, item: &Waiting, command: &Command) -> Result<()> {
+    pub(super) async fn obey(&self, mut room: Room, item: &QueuedInput, command: &ChatCommand) -> Result<()> {
         if command.name.depends_on_audience() {
-            room = self.check_audience(room, &item.identity).await?;
+            room = rooms::check_audience(&self.installation, room, &item.identity).await?;
         }
-        let new_scene = || {
-            self.store.read(|db| {
-                let person = db.person(&item.identity)?;
+        let new_context = || {
+            self.installation.store.read(|db| {
+                let person = store::people::get(db, &item.identity)?;
                 let labels = Labels::new(person.circle, room.assumed_audience());
-                Scene::new(self, db, room.clone(), person, labels, None)
+                TurnContext::new(&self.installation, db, room.clone(), person, labels, None)
             })
         };
-        let scene = new_scene()?;
-        let compacted = match command.name {
-            CommandName::Compact => Some(match self.spent_budget(&scene.person, &scene.policy)? {
-                Some(spent) => spent.text,
-                None => {
-                    let work = self.start_work(room.id, &item.identity, None);
-                    let told =
-                        work.stop.run_until_cancelled(Run::compact_room(self, new_scene()?, &command.argument)).await;
-                    told.transpose()?.unwrap_or_else(|| Phrase::Stopped.text(scene.person.language()))
-                }
-            }),
+        let mut context = new_context()?;
+        if is_about_leaving(command) {
+            let (installation, recall, activity) = (&self.installation, &self.services.recall, &*self.activity);
+            return LeavingCommands { installation, recall, activity }.obey(&context, item, command).await;
+        }
+        if matches!(command.name, CommandName::Tasks | CommandName::Jobs) {
+            later::confirm_groups(&self.installation, &mut context.viewer).await?;
+        }
+        if command.name == CommandName::Vouch {
+            // Files that are still to be labelled must be so first.
+            context.files(&self.installation)?;
+        }
+        // These do work that no transaction may wait for.
+        let done = match command.name {
+            CommandName::Compact => {
+                Some(match self.services.models.spent_budget(&context.person, &context.policy)? {
+                    Some(spent) => spent.text,
+                    None => {
+                        let work = self.activity.start_work(room.id, &item.identity, None);
+                        let told = work
+                            .stop
+                            .run_until_cancelled(ActiveTurn::compact_room(
+                                &self.services,
+                                new_context()?,
+                                &command.argument,
+                            ))
+                            .await;
+                        told.transpose()?.unwrap_or_else(|| Phrase::Stopped.text(context.person.language()))
+                    }
+                })
+            }
+            CommandName::Undo => Some(self.undo(&context, &command.argument).await?),
             _ => None,
         };
         let reply = |db: &Db, text| {
-            let post = if command.name.depends_on_audience() {
-                scene.post(Parcel::Plain(text))
-            } else {
-                Parcel::Plain(text).into()
-            };
-            db.post(&scene.room, post).and_then(|()| db.dequeue(item.id))
+            let readers = if command.name.depends_on_audience() { context.readers() } else { Readers::AnyoneInRoom };
+            let post = Post::new(Content::Plain(text), readers);
+            posts::send(db, &context.room, post).and_then(|()| store::inbox::dequeue(db, item.id))
         };
         // A command that fails changes nothing, and its reason is the answer.
         if let Err(error) =
-            self.store.write(|db| reply(db, compacted.map_or_else(|| self.answer(db, &scene, command), Ok)?))
+            self.installation.store.write(|db| reply(db, done.map_or_else(|| self.answer(db, &context, command), Ok)?))
         {
-            ensure!(!crate::store::is_fault(&error), error);
-            self.store.write(|db| reply(db, format!("{error:#}")))?;
+            ensure!(!store::is_fault(&error), error);
+            self.installation.store.write(|db| reply(db, format!("{error:#}")))?;
         }
         if command.name == CommandName::Forget {
-            self.blocking(Self::purge).await?;
+            background::blocking(&self.services.recall, Recall::purge).await?;
         }
         Ok(())
     }
 
-    fn answer(&self, db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-        let Scene { person, room, .. } = scene;
+    fn answer(&self, db: &Db, context: &TurnContext, command: &ChatCommand) -> Result<String> {
+        let TurnContext { person, room, .. } = context;
         let argument = command.argument.as_str();
         let language = person.language();
         let say = |phrase: Phrase, values: &[&dyn std::fmt::Display]| Ok(phrase.with(language, values));
         match command.name {
             name if name.is_for_owners() && !person.is_owner() => say(Phrase::OwnersOnly, &[]),
             name if name.is_private() && room.is_group() => say(Phrase::PrivateOnly, &[]),
-            CommandName::Start if argument.is_empty() || !matches!(person.identity, Identity::Telegram(1..)) => {
+            CommandName::Start
+                if argument.is_empty()
+                    || person.identity.channel().is_none()
+                    || !self.installation.channels.is_individual(&person.identity) =>
+            {
                 say(Phrase::Welcome, &[&person.circle])
             }
-            CommandName::Start => db
-                .redeem(person, argument)?
+            CommandName::Start => people::redeem(db, &self.installation.channels, person, argument)?
                 .map_or_else(|| say(Phrase::BadInvitation, &[]), |circle| say(Phrase::Welcome, &[&circle])),
             CommandName::Help => {
                 let names = CommandName::ALL
                     .iter()
-                    .filter(|name| **name != CommandName::Start && (person.is_owner() || !name.is_for_owners()));
+                    .filter(|name| name.is_listed() && (person.is_owner() || !name.is_for_owners()));
                 Ok(names.map(|name| format!("/{name} · {}", help_line(*name, language))).collect::<Vec<_>>().join("\n"))
             }
-            CommandName::WhoAmI => Ok(who_am_i(scene)),
-            CommandName::New => db.start_conversation(room.id).and_then(|()| say(Phrase::NewConversation, &[])),
-            CommandName::Clean => db.clean(room.id).and_then(|()| say(Phrase::Cleaned, &[])),
-            CommandName::Compact => bail!("/compact needs the model"),
-            CommandName::Stop => {
-                say(if self.stop(db, room.id, person)? { Phrase::Stopping } else { Phrase::NothingToStop }, &[])
+            CommandName::WhoAmI => Ok(who_am_i(context)),
+            CommandName::New => {
+                store::rooms::start_conversation(db, room.id).and_then(|()| say(Phrase::NewConversation, &[]))
             }
-            CommandName::Why => self.why(db, scene),
-            CommandName::Tasks | CommandName::Jobs => later_work(db, scene, command),
-            CommandName::Timezone if argument.is_empty() => say(Phrase::TimezoneIs, &[&scene.zone]),
+            CommandName::Clean => store::rooms::clean(db, room.id).and_then(|()| say(Phrase::Cleaned, &[])),
+            CommandName::Compact | CommandName::Undo | CommandName::Export | CommandName::Erase => {
+                bail!("/{} is not answered from the store", command.name)
+            }
+            CommandName::Share => {
+                say(receipts::share(db, &self.installation.home.workspace(), person, argument.parse()?)?, &[])
+            }
+            CommandName::Stop => say(
+                if self.activity.stop(db, room.id, person)? { Phrase::Stopping } else { Phrase::NothingToStop },
+                &[],
+            ),
+            CommandName::Why => self.why(db, context),
+            CommandName::Tasks | CommandName::Jobs => later_work(db, context, command),
+            CommandName::Timezone if argument.is_empty() => say(Phrase::TimezoneIs, &[&context.zone]),
             CommandName::Timezone => {
                 let zone = time::parse_zone(argument)
                     .ok()
-                    .context(Phrase::BadTimezone.with(language, &[&crate::text::excerpt(argument, 64)]))?;
-                db.set_timezone(&person.identity, zone).and_then(|()| say(Phrase::TimezoneIs, &[&zone]))
+                    .context(Phrase::BadTimezone.with(language, &[&text::excerpt(argument, 64)]))?;
+                store::people::set_timezone(db, &person.identity, zone)?;
+                let has_tasks = later::move_to_zone(db, person, zone)?;
+                let moved = has_tasks.then(|| format!("\n{}", Phrase::TasksFollowZone.text(language)));
+                Ok(Phrase::TimezoneIs.with(language, &[&zone]) + &moved.unwrap_or_default())
             }
-            CommandName::Cost => self.cost_of(db, scene),
+            CommandName::Cost => self.cost_of(db, context),
             CommandName::Forget => match command.about.or(argument.parse().ok()) {
-                Some(id) => db
-                    .forget(id, person)?
-                    .map_or_else(|| say(Phrase::NoSuchRecord, &[]), |count| say(Phrase::Forgotten, &[&count])),
-                None => forgettable(db, scene),
+                Some(id) => match recall::forget(db, id, person) {
+                    Ok(count) => say(Phrase::Forgotten, &[&count]),
+                    Err(RecallError::NoSuchRecord(_)) => say(Phrase::NoSuchRecord, &[]),
+                    Err(error) => Err(error.into()),
+                },
+                None => forgettable(db, context),
             },
-            CommandName::Portal => say(
-                Phrase::PortalLink,
-                &[&self.sign_in_url(&db.sign_in_code(&person.identity, &person.identity, SIGN_IN_LIFE)?)],
-            ),
-            CommandName::Trust => {
-                let usage = || Phrase::TrustUsage.text(language);
-                let (identity, circle) = argument.split_once(char::is_whitespace).with_context(usage)?;
-                let change = if circle.trim().eq_ignore_ascii_case("block") {
-                    Change::Block
-                } else {
-                    Change::place(circle.parse().ok().with_context(usage)?)
-                };
-                let changed = db.change_trust(&person.identity, &identity.parse().ok().with_context(usage)?, change)?;
+            CommandName::Portal => {
+                let code = people::sign_in_code(
+                    db,
+                    &self.installation.channels,
+                    &person.identity,
+                    &person.identity,
+                    None,
+                    SIGN_IN_LIFE,
+                )?;
+                say(Phrase::PortalLink, &[&self.installation.sign_in_url(&code)])
+            }
+            CommandName::Link => people::link_command(db, &self.installation.channels, person, room, argument),
+            CommandName::Trust => trust(db, &self.installation.channels, person, argument),
+            CommandName::Invite => invite(db, &self.installation.channels, person, argument),
+            CommandName::Vouch if argument.is_empty() => say(Phrase::VouchUsage, &[]),
+            CommandName::Vouch => {
+                let workspace = self.installation.home.workspace();
+                file_labels::vouch(db, &workspace, person, &paths::resolve(&workspace, argument))?;
+                say(Phrase::Vouched, &[&argument])
+            }
+            CommandName::Press => {
+                let press = argument.parse().ok().context(Phrase::PressUsage.text(language))?;
                 say(
-                    if changed.blocked { Phrase::NowBlocked } else { Phrase::NowIn },
-                    &[&changed.label(), &changed.circle],
+                    requests::press(db, &self.installation.channels, &person.identity, &press)?
+                        .unwrap_or_else(PressRefusal::phrase),
+                    &[],
                 )
             }
-            CommandName::Invite => {
-                let circle = if argument.is_empty() { Circle::Insiders } else { argument.parse()? };
-                ensure!(circle != Circle::Owner || !db.has_telegram_owner()?, Phrase::OwnerExists.text(language));
-                let bot: String = db.meta(BOT_NAME_KEY)?.context("Telegram is not set up")?;
-                say(Phrase::Invitation, &[&circle, &invitation_url(&bot, &db.invite(&person.identity, circle)?)])
-            }
-            CommandName::Publish => publish(db, scene, command),
-            CommandName::Status => Ok(self.status_in(db)?.lines(language).join("\n")),
+            CommandName::Approvals => super::request_commands::approvals(db, &context.person, argument),
+            CommandName::Grants => super::request_commands::grants(db, context, argument),
+            CommandName::Publish => publish(db, context, command),
+            CommandName::Status => Ok(reports::status(&self.installation, db)?.lines(language).join("\n")),
         }
     }
 
-    fn why(&self, db: &Db, scene: &Scene) -> Result<String> {
+    /// `/undo [TURN]`
+    async fn undo(&self, TurnContext { person, room, .. }: &TurnContext, argument: &str) -> Result<String> {
+        let store = &self.installation.store;
+        let turn = match argument {
+            "" => store.read(|db| store::changes::last_turn(db, room.id, &person.identity))?,
+            id => id.parse().ok(),
+        };
+        let Some(turn) = turn else { return Ok(Phrase::NothingToUndo.text(person.language())) };
+        if let Some(objection) = background::aside(|| store.read(|db| receipts::objection_to_undo(db, person, turn)))? {
+            return Ok(objection.text(person.language()));
+        }
+        let by = person.identity.clone();
+        match background::blocking(&self.installation, move |installation| tools::undo(installation, &by, turn)).await {
+            Ok(_) => Ok(Phrase::Undone.text(person.language())),
+            Err(error) if store::is_fault(&error) => Err(error),
+            // The context names a path, which may be news to this room's readers.
+            Err(error) => Ok(error.root_cause().to_string()),
+        }
+    }
+
+    fn why(&self, db: &Db, context: &TurnContext) -> Result<String> {
         let filter = TurnFilter {
-            identity: Some(scene.person.identity.clone()),
-            room: Some(scene.room.id),
+            identity: Some(context.person.identity.clone()),
+            room: Some(context.room.id),
             ..TurnFilter::default()
         };
-        let turn = db.turns(&filter, 1)?.pop().filter(|turn| scene.labels.circle().is_at_least(turn.circle));
+        let turn =
+            store::turns::list(db, &filter, 1)?.pop().filter(|turn| context.labels.circle().is_at_least(turn.circle));
         // In a group, what a refused call named may be news to the others.
         turn.map_or_else(
-            || Ok(Phrase::NoTurnYet.text(scene.person.language())),
-            |turn| Ok(db.route(turn.id)?.why(scene.person.language(), !scene.room.is_group()).join("\n")),
+            || Ok(Phrase::NoTurnYet.text(context.person.language())),
+            |turn| Ok(route(db, turn.id)?.why(context.person.language(), !context.room.is_group()).join("\n")),
         )
     }
 
-    fn cost_of(&self, db: &Db, scene: &Scene) -> Result<String> {
-        let person = &scene.person;
-        let spending = db.spending_since(self.today())?;
-        let total = |which: &dyn Fn(&crate::store::Spend) -> bool| {
+    fn cost_of(&self, db: &Db, context: &TurnContext) -> Result<String> {
+        let person = &context.person;
+        let spending = store::usage::spending_since(db, self.installation.today())?;
+        let total = |which: &dyn Fn(&Spend) -> bool| {
             spending.iter().filter(|spend| which(spend)).fold((0, 0.0), |(tokens, cost), spend| {
                 (tokens + spend.input_tokens + spend.output_tokens, cost + spend.cost)
             })
         };
-        let (tokens, cost) = total(&|spend| spend.identity == person.identity);
-        let limit = scene.policy.row(person.circle).tokens_per_day.map_or("∞".into(), |limit| limit.to_string());
+        let (tokens, cost) = total(&|spend| person.is(&spend.identity));
+        let limit = context.policy.row(person.circle).tokens_per_day.map_or("∞".into(), |limit| limit.to_string());
         let mut lines = vec![Phrase::CostToday.with(person.language(), &[&tokens, &limit, &format!("{cost:.4}")])];
         for circle in Circle::ALL.into_iter().filter(|_| person.is_owner()) {
             let (tokens, cost) = total(&|spend| spend.circle == circle);
@@ -189,30 +261,48 @@ impl Engine {
     }
 }
 
-fn who_am_i(Scene { person, room, labels, .. }: &Scene) -> String {
+fn who_am_i(TurnContext { person, room, labels, policy, .. }: &TurnContext) -> String {
     let language = person.language();
     let mut lines = vec![Phrase::YouAre.with(language, &[&person.identity, &person.circle])];
     if room.is_group() {
         lines.push(Phrase::GroupIs.with(language, &[&labels.circle(), &room.reason.phrase().text(language)]));
+        lines.extend(room.unknown_readers.map(|count| Phrase::GroupUnknown.with(language, &[&count])));
+        let recalls_it = |circle: &Circle| {
+            *circle != Circle::Owner
+                && circle.is_at_least(room.audience)
+                && policy.row(*circle).recall_groups.contains(&room.audience)
+        };
+        let circles: Vec<_> = Circle::ALL.into_iter().filter(recalls_it).map(Circle::name).collect();
+        lines.push(match circles.is_empty() {
+            true => Phrase::GroupRecalledByNobody.text(language),
+            false => Phrase::GroupRecalledBy.with(language, &[&circles.join(", ")]),
+        });
     }
     lines.push(Phrase::OwnerRecallsAll.text(language));
     lines.join("\n")
 }
 
-fn later_work(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-    let person = &scene.person;
+fn later_work(db: &Db, context: &TurnContext, command: &ChatCommand) -> Result<String> {
+    let person = &context.person;
     let is_jobs = command.name == CommandName::Jobs;
     if let Some(id) = command.argument.to_lowercase().strip_prefix("cancel") {
-        let is_cancelled = if is_jobs {
-            db.cancel_job(id.parse()?, person)?
+        let outcome = if is_jobs {
+            later::cancel_job(db, id.parse()?, person)
         } else {
-            db.cancel_task(id.parse()?, &person.identity, person.is_owner(), &scene.viewer)?
+            later::cancel_task(db, id.parse()?, &person.identity, person.is_owner(), &context.viewer)
         };
-        return Ok(if is_cancelled { Phrase::Cancelled } else { Phrase::NoSuchTask }.text(person.language()));
+        return match outcome {
+            Ok(()) => Ok(Phrase::Cancelled.text(person.language())),
+            Err(LaterError::NoSuchTask(_) | LaterError::NoSuchJob(_)) => Ok(Phrase::NoSuchTask.text(person.language())),
+            Err(error) => Err(error.into()),
+        };
     }
     let mut lines: Vec<_> = match is_jobs {
-        true => db.jobs_seen_by(&scene.viewer)?.iter().map(|job| job.line()).collect(),
-        false => db.tasks_seen_by(&scene.viewer)?.iter().map(|task| task.line(scene.zone, person.language())).collect(),
+        true => later::jobs_seen_by(db, &context.viewer)?.iter().map(|job| job.line()).collect(),
+        false => later::tasks_seen_by(db, &context.viewer)?
+            .iter()
+            .map(|task| task.line(context.zone, person.language()))
+            .collect(),
     };
     lines.push(
         if lines.is_empty() { Phrase::NothingWaiting } else { Phrase::HowToCancel }
@@ -222,16 +312,20 @@ fn later_work(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
 }
 
 /// The person's latest records in this room, with their ids.
-fn forgettable(db: &Db, scene: &Scene) -> Result<String> {
-    let records = [db.notes(&scene.room, &scene.viewer, 10)?, db.history(&scene.room, &scene.viewer, 6)?].concat();
-    let own = records.iter().filter(|record| record.identity.as_ref() == Some(&scene.person.identity));
-    let lines = own.map(|record| format!("\n#{} {}", record.id, crate::text::excerpt(&record.text, 60)));
-    Ok(Phrase::ForgetUsage.text(scene.person.language()) + &lines.collect::<String>())
+fn forgettable(db: &Db, context: &TurnContext) -> Result<String> {
+    let records = [
+        store::notes::current(db, &context.room, &context.viewer, 10)?,
+        store::records::history(db, &context.room, &context.viewer, RecordId(0), 6)?,
+    ]
+    .concat();
+    let own = records.iter().filter(|record| record.is_of(&context.person));
+    let lines = own.map(|record| format!("\n#{} {}", record.id, text::excerpt(&record.text, 60)));
+    Ok(Phrase::ForgetUsage.text(context.person.language()) + &lines.collect::<String>())
 }
 
 /// `/publish CIRCLE TEXT`, `/publish CIRCLE #ID`, or `/publish CIRCLE` in reply to a message.
-fn publish(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
-    let language = scene.person.language();
+fn publish(db: &Db, context: &TurnContext, command: &ChatCommand) -> Result<String> {
+    let language = context.person.language();
     let argument = command.argument.as_str();
     let (circle, rest) =
         argument.split_once(char::is_whitespace).map_or((argument, ""), |(circle, rest)| (circle, rest.trim()));
@@ -239,11 +333,42 @@ fn publish(db: &Db, scene: &Scene, command: &Command) -> Result<String> {
     let named = rest.strip_prefix('#').and_then(|id| id.parse::<RecordId>().ok());
     let id = match named.or(command.about.filter(|_| rest.is_empty())) {
         Some(id) => {
-            let record = db.record(id)?.context(Phrase::NoSuchRecord.text(language))?;
-            db.announce(&scene.person, circle, record.influence, &record.text, vec![id])?
+            let record = store::records::get(db, id)?.context(Phrase::NoSuchRecord.text(language))?;
+            recall::announce(db, &context.person, circle, record.authorship(), &record.text, vec![id])?
         }
         None if rest.is_empty() => return Ok(Phrase::PublishUsage.text(language)),
-        None => db.announce(&scene.person, circle, scene.person.circle, rest, Vec::new())?,
+        None => recall::announce(db, &context.person, circle, context.person.authorship(), rest, Vec::new())?,
     };
     Ok(Phrase::Published.with(language, &[&id, &circle]))
+}
+
+/// `/trust IDENTITY CIRCLE`, or `/trust IDENTITY block`.
+fn trust(db: &Db, channels: &Channels, by: &Person, argument: &str) -> Result<String> {
+    let usage = || Phrase::TrustUsage.text(by.language());
+    let (identity, circle) = argument.split_once(char::is_whitespace).with_context(usage)?;
+    let identity = channels.read_identity(identity).ok().with_context(usage)?;
+    let change = if circle.trim().eq_ignore_ascii_case("block") {
+        TrustChange::Block
+    } else {
+        TrustChange::place(circle.parse().ok().with_context(usage)?)
+    };
+    let changed = people::change_trust(db, channels, &by.identity, &identity, change)?;
+    let phrase = if changed.blocked { Phrase::NowBlocked } else { Phrase::NowIn };
+    Ok(phrase.with(by.language(), &[&changed.label(), &changed.circle]))
+}
+
+/// `/invite [CIRCLE]`, into the owner's own channel, or from the portal into the first that is set up.
+fn invite(db: &Db, channels: &Channels, by: &Person, argument: &str) -> Result<String> {
+    let circle = if argument.is_empty() { Circle::Insiders } else { argument.parse()? };
+    for channel in
+        channels.all().filter(|channel| by.identity.channel().is_none_or(|own| channel.profile().prefix == own))
+    {
+        let Some(account) = channel::status(db, channel.profile())?.account else { continue };
+        return match people::invite(db, channel, &account, &by.identity, circle) {
+            Ok(url) => Ok(Phrase::Invitation.with(by.language(), &[&circle, &url])),
+            Err(PeopleError::OwnerExists(_)) => Ok(Phrase::OwnerExists.text(by.language())),
+            Err(error) => Err(error.into()),
+        };
+    }
+    bail!(PeopleError::NoChannel)
 }

@@ -1,59 +1,42 @@
 //! Runs the actions that queue for a resource, one at a time.
 
-use super::{Engine, Next};
-use crate::audit::Event;
-use crate::phrases::Phrase;
-use crate::store::{Db, Draft, Job, JobId, JobState, MadeFor, Parcel, Person, Post, Role};
-use crate::tools::{Output, actions};
-use crate::visibility::{Provenance, Viewer};
-use crate::{Circle, mask, text};
+use crate::audit::{self, AuditEvent};
+use crate::background::Next;
+use crate::installation::Installation;
+use crate::tools::{ToolOutput, actions};
+use crate::{posts, rooms, rulings, store};
 use anyhow::{Context, Result};
+use circlet_core::ids::JobId;
+use circlet_core::job::{Job, JobState};
+use circlet_core::person::Person;
+use circlet_core::phrases::Phrase;
+use circlet_core::post::{Content, Post, Readers};
+use circlet_core::record::{NewRecord, Role};
+use circlet_core::{mask, text};
+use parking_lot::Mutex;
 use serde_json::json;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 const MAX_RESULT_BYTES: usize = 3000;
 
-impl Job {
-    pub fn line(&self) -> String {
-        format!("job {} · {} on {} · {}", self.id, self.action, self.resource, self.state)
-    }
-
-    fn provenance(&self, db: &Db) -> Result<Provenance> {
-        let said = db.room(self.room)?.provenance();
-        Ok(Provenance { privacy: said.privacy.more_trusted(self.labels.circle()), ..said })
-    }
+pub(super) struct JobRunner {
+    pub installation: Arc<Installation>,
+    /// What stops each job that is running.
+    pub running_jobs: Mutex<HashMap<JobId, CancellationToken>>,
 }
 
-impl Db<'_> {
-    pub fn jobs_seen_by(&self, viewer: &Viewer) -> Result<Vec<Job>> {
-        let seen = |job: Job| job.provenance(self).map(|said| viewer.sees(said).then_some(job)).transpose();
-        self.open_jobs()?.into_iter().filter_map(seen).collect()
-    }
-
-    /// False when there is no such open job, or none that this person may cancel.
-    pub fn cancel_job(&self, id: JobId, by: &Person) -> Result<bool> {
-        let job =
-            self.open_jobs()?.into_iter().find(|job| job.id == id && (by.is_owner() || job.identity == by.identity));
-        let Some(job) = job else { return Ok(false) };
-        self.set_job_state(&job, JobState::Cancelled)?;
-        self.audit(
-            Event::JobEnded,
-            &job.identity,
-            json!({"job": id, "state": JobState::Cancelled, "by": by.identity}),
-        )?;
-        self.wake(crate::store::Wake::Everything);
-        Ok(true)
-    }
-}
-
-impl Engine {
+impl JobRunner {
     pub(super) fn stop_cancelled_jobs(&self, open: &[Job]) {
         let running = self.running_jobs.lock();
         // `open` may be older than a job that has only just begun, so each suspect is read again.
         let is_cancelled = |id: JobId| {
-            self.store.read(|db| db.job(id)).is_ok_and(|job| job.is_none_or(|job| job.state == JobState::Cancelled))
+            self.installation
+                .store
+                .read(|db| store::jobs::get(db, id))
+                .is_ok_and(|job| job.is_none_or(|job| job.state == JobState::Cancelled))
         };
         running
             .iter()
@@ -61,17 +44,21 @@ impl Engine {
             .for_each(|(_, stop)| stop.cancel());
     }
 
-    pub(super) async fn run_next_job(self: &Arc<Self>, resource: &str) -> Result<Next> {
+    pub(super) async fn run_next_job(&self, resource: &str) -> Result<Next> {
         let stop = CancellationToken::new();
-        let Some(job) = self.store.read(|db| db.open_jobs())?.into_iter().find(|job| job.resource == resource) else {
+        let Some(job) =
+            self.installation.store.read(store::jobs::open)?.into_iter().find(|job| job.resource == resource)
+        else {
             return Ok(Next::Idle);
         };
-        let person = self.store.read(|db| db.person(&job.identity))?;
+        let person = self.installation.store.read(|db| store::people::get(db, &job.identity))?;
         // This lane is the only runner, so a job that is "running" was cut off by a restart.
-        if job.state == JobState::Running || person.blocked || !person.circle.is_at_least(job.labels.speaker()) {
+        if job.state == JobState::Running
+            || !self.installation.store.read(|db| rulings::is_still_trusted(db, &job.identity, job.labels.speaker()))?
+        {
             let why = if job.state == JobState::Running { Phrase::JobInterrupted } else { Phrase::TrustWithdrawn };
             return self
-                .end_job(&job, &person, Output::failure(why.text(person.language())), Vec::new(), 0)
+                .end_job(&job, &person, ToolOutput::failure(why.text(person.language())), Vec::new(), 0)
                 .map(|()| Next::Again);
         }
         self.running_jobs.lock().insert(job.id, stop.clone());
@@ -85,50 +72,53 @@ impl Engine {
     }
 
     /// `None` when it was cancelled just before.
-    async fn start_job(self: &Arc<Self>, job: &Job) -> Result<Option<(Output, Vec<(String, Vec<u8>)>)>> {
-        let is_ours = self.store.write(|db| match db.job(job.id)? {
-            Some(Job { state: JobState::Waiting, .. }) => db.set_job_state(job, JobState::Running).map(|()| true),
+    async fn start_job(&self, job: &Job) -> Result<Option<(ToolOutput, Vec<(String, Vec<u8>)>)>> {
+        let is_ours = self.installation.store.write(|db| match store::jobs::get(db, job.id)? {
+            Some(Job { state: JobState::Waiting, .. }) => {
+                store::jobs::set_state(db, job, JobState::Running).map(|()| true)
+            }
             _ => Ok(false),
         })?;
         if !is_ours {
             return Ok(None);
         }
-        self.sync().await?;
+        self.installation.sync().await?;
         let run = async {
             actions::execute(
-                self,
-                self.config.actions.get(&job.action).context("this action is no longer configured")?,
+                &self.installation,
+                self.installation.config.actions.get(&job.action).context("this action is no longer configured")?,
                 &job.args,
                 job.turn,
             )
             .await
         };
-        Ok(Some(run.await.unwrap_or_else(|error| (Output::failure(format!("{error:#}")), Vec::new()))))
+        Ok(Some(run.await.unwrap_or_else(|error| (ToolOutput::failure(format!("{error:#}")), Vec::new()))))
     }
 
     fn end_job(
         &self,
         job: &Job,
         person: &Person,
-        output: Output,
+        output: ToolOutput,
         files: Vec<(String, Vec<u8>)>,
         millis: i64,
     ) -> Result<()> {
-        let (room, provenance) = self.store.read(|db| Ok((db.room(job.room)?, job.provenance(db)?)))?;
-        let is_trusted = self.config.actions.get(&job.action).is_some_and(|action| action.trusted);
-        let influence = if is_trusted { job.labels.influence() } else { Circle::Others };
+        let room = self.installation.store.read(|db| store::rooms::get(db, job.room))?;
+        let provenance = job.provenance(&room);
+        let is_trusted = self.installation.config.actions.get(&job.action).is_some_and(|action| action.trusted);
+        let authorship = actions::made_by(is_trusted, &job.labels);
         let files = files
             .iter()
-            .map(|(name, bytes)| self.keep_for(&room, provenance, influence, name, bytes))
+            .map(|(name, bytes)| rooms::keep_for(&self.installation, &room, provenance, &authorship, name, bytes))
             .collect::<Result<Vec<_>>>()?;
         let (state, phrase) = if output.exit_code == 0 {
             (JobState::Done, Phrase::JobDone)
         } else {
             (JobState::Failed, Phrase::JobFailed)
         };
-        let made_for = Some(MadeFor { circle: job.labels.circle(), speaker: job.identity.clone(), members: None });
-        self.store.write(|db| {
-            db.set_job_state(job, state)?;
+        let post = |content| Post::new(content, Readers::of_turn(&job.labels, &job.identity));
+        self.installation.store.write(|db| {
+            store::jobs::set_state(db, job, state)?;
             let details = json!({
                 "job": job.id,
                 "turn": job.turn,
@@ -137,21 +127,22 @@ impl Engine {
                 "millis": millis,
                 "output_sha256": text::sha256(&output.text),
             });
-            db.audit(Event::JobEnded, &job.identity, details)?;
-            let (done, _, waiting) = db.job_counts(&job.resource)?;
+            audit::record(db, AuditEvent::JobEnded, &job.identity, details)?;
+            let (done, _, waiting) = store::jobs::counts(db, &job.resource)?;
             let heading = phrase.with(person.language(), &[&job.id, &job.action, &done, &waiting]);
             let paths: String = files.iter().map(|(path, _)| format!("\n{path}")).collect();
             let text =
                 format!("{heading}\n{}{paths}", text::cut_middle(mask::secrets(&output.text).trim(), MAX_RESULT_BYTES));
-            let record = db.add_record(Draft {
-                provenance,
-                identity: Some(job.identity.clone()),
-                ..Draft::new(&room, Role::TaskResult, influence, text.clone(), db.now)
-            })?;
-            db.post(&room, Post { record: Some(record), made_for: made_for.clone(), ..Parcel::Plain(text).into() })?;
-            files
-                .into_iter()
-                .try_for_each(|(_, parcel)| db.post(&room, Post { made_for: made_for.clone(), ..parcel.into() }))
+            let record = store::records::add(
+                db,
+                NewRecord {
+                    provenance,
+                    identity: Some(job.identity.clone()),
+                    ..NewRecord::new(&room, Role::TaskResult, authorship, text.clone(), db.now)
+                },
+            )?;
+            posts::send(db, &room, Post { record: Some(record), ..post(Content::Plain(text)) })?;
+            files.into_iter().try_for_each(|(_, content)| posts::send(db, &room, post(content)))
         })
     }
 }

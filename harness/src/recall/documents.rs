@@ -19,8 +19,9 @@ type Version = (u64, u64, i64, i64);
 pub(crate) struct Documents {
     index: Index,
     files: HashMap<PathBuf, (Version, Shelf)>,
-    /// By entry id, from 1.
+    /// The passage with the index's id N is at N - 1.
     passages: Vec<(PathBuf, String)>,
+    /// How many versions of files have been indexed, outdated ones included.
     shelves: u64,
 }
 
@@ -32,7 +33,7 @@ impl Documents {
         query: &str,
         read: fn(&Path) -> Option<String>,
     ) -> Result<Vec<(PathBuf, String)>> {
-        // Most of it is outdated versions.
+        // The index is begun again once most of it is outdated versions of files.
         if self.shelves > 2 * self.files.len() as u64 {
             *self = Self::default();
         }
@@ -43,8 +44,8 @@ impl Documents {
     }
 
     fn shelf_of(&mut self, path: PathBuf, read: fn(&Path) -> Option<String>) -> Option<Shelf> {
-        let about = std::fs::metadata(&path).ok().filter(|about| about.len() <= MAX_FILE_BYTES)?;
-        let version = (about.ino(), about.len(), about.ctime(), about.ctime_nsec());
+        let metadata = std::fs::metadata(&path).ok().filter(|metadata| metadata.len() <= MAX_FILE_BYTES)?;
+        let version = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
         match self.files.get(&path) {
             Some((known, shelf)) if *known == version => return Some(*shelf),
             None if self.passages.len() >= MAX_PASSAGES => return None,
@@ -60,7 +61,7 @@ impl Documents {
                 id,
                 shelf,
                 thread: shelf.0.cast_signed(),
-                time: about.mtime(),
+                time: metadata.mtime(),
                 author: String::new(),
                 text,
             });

@@ -1,72 +1,70 @@
-//! What people do to records: erase them, and open them to a circle. The model can do neither on its own.
+//! Erases records. Only a person can ask for that, never the model.
 
-use crate::audit::Event;
-use crate::store::{Db, Draft, Person, Record, RecordId, Role, Wake};
-use crate::visibility::{Kind, Provenance, Viewer};
-use crate::{Address, Circle, Engine};
+use super::error::RecallError;
+use super::search::Recall;
+use crate::audit::{self, AuditEvent};
+use crate::rulings;
+use crate::store::{self, Db};
 use anyhow::Result;
+use circlet_core::ids::RecordId;
+use circlet_core::person::Person;
+use circlet_core::record::Role;
 use serde_json::json;
 
-const MAX_NOTICE_BYTES: usize = 32_000;
-
-fn notice_board() -> Address {
-    Address::Archive("notices".into())
+/// Returns how many records went. [`Recall::purge`] must follow.
+pub(crate) fn forget(db: &Db, id: RecordId, by: &Person) -> Result<usize, RecallError> {
+    if store::records::get(db, id)?.is_none_or(|record| !record.may_be_forgotten_by(by)) {
+        return Err(RecallError::NoSuchRecord(id));
+    }
+    let count = erase(db, id)?;
+    audit::record(db, AuditEvent::Forgotten, &by.identity, json!({"record": id, "erased": count}))?;
+    Ok(count)
 }
 
-impl Record {
-    pub fn may_be_forgotten_by(&self, person: &Person) -> bool {
-        person.is_owner() || self.identity.as_ref() == Some(&person.identity)
-    }
-}
-
-impl Db<'_> {
-    /// Returns how many records went, or `None` if this is no record of theirs. [`Engine::purge`] must follow.
-    pub fn forget(&self, id: RecordId, by: &Person) -> Result<Option<usize>> {
-        if self.record(id)?.is_none_or(|record| !record.may_be_forgotten_by(by)) {
-            return Ok(None);
-        }
-        let count = self.erase(id)?;
-        self.audit(Event::Forgotten, &by.identity, json!({"record": id, "erased": count})).map(|()| Some(count))
+impl Recall {
+    /// Erases a record and all that was made from it, from the indexes too. Returns how many records went.
+    pub fn forget(&self, id: RecordId, by: &Person) -> Result<usize, RecallError> {
+        let count = self.installation.store.try_write(|db| forget(db, id, by))?;
+        self.purge()?;
+        Ok(count)
     }
 
-    /// Publishes a text to `circle` and the circles above it.
-    pub fn announce(
-        &self,
-        by: &Person,
-        circle: Circle,
-        influence: Circle,
-        text: &str,
-        sources: Vec<RecordId>,
-    ) -> Result<RecordId> {
-        anyhow::ensure!(
-            (1..=MAX_NOTICE_BYTES).contains(&text.trim().len()),
-            "a notice is 1 to {MAX_NOTICE_BYTES} bytes"
-        );
-        let room = self.room_at(&notice_board())?;
-        let provenance = Provenance { place: room.place, kind: Kind::Published, privacy: circle };
-        let id = self.add_record(Draft {
-            provenance,
-            sources,
-            ..Draft::new(&room, Role::Broadcast, influence, text.into(), self.now).by(by)
-        })?;
-        self.wake(Wake::Screen(None));
-        self.audit(Event::Published, &by.identity, json!({"record": id, "circle": circle})).map(|()| id)
-    }
-
-    /// Newest first.
-    pub fn notices(&self, viewer: &Viewer, limit: usize) -> Result<Vec<Record>> {
-        let Some(room) = self.known_room(&notice_board())? else { return Ok(Vec::new()) };
-        let all = self.records_with_role(room.id, Role::Broadcast, RecordId(0))?;
-        Ok(all.into_iter().rev().filter(|record| viewer.sees(record.provenance())).take(limit).collect())
-    }
-}
-
-impl Engine {
     /// Removes what is left of erased records from the indexes and from the store's write-ahead log.
     pub fn purge(&self) -> Result<()> {
-        if self.home.root().join("memory").exists() {
+        if self.installation.home.root().join("memory").exists() {
             self.update_index(&mut |_| ())?;
         }
-        self.store.scrub()
+        self.installation.store.scrub()
     }
+}
+
+/// Erases a record and all that was made from it. Returns how many records went.
+pub(crate) fn erase(db: &Db, id: RecordId) -> Result<usize> {
+    let mut to_erase = vec![id];
+    let mut count = 0;
+    while let Some(id) = to_erase.pop() {
+        let Some(record) = store::records::get(db, id)? else { continue };
+        to_erase.extend(store::records::remove(db, &record)?);
+        store::notes::restore_others(db, &record)?;
+        count += 1;
+        // A turn's calls quote what it was asked and what it wrote.
+        for turn in store::notes::take_repeats(db, id)? {
+            to_erase.extend(store::records::summaries_of(db, turn)?);
+            store::turns::blank_calls(db, turn, false)?;
+        }
+        let Some(turn) = record.turn else { continue };
+        to_erase.extend(store::records::summaries_of(db, turn)?);
+        let was_its_request = record.role == Role::Message;
+        store::turns::blank_calls(db, turn, was_its_request)?;
+        if was_its_request {
+            store::tasks::remove_made_by(db, turn)?;
+            let mut turns = store::tasks::runs_made_by(db, turn)?;
+            turns.iter().try_for_each(|run| store::turns::blank_calls(db, *run, true))?;
+            turns.push(turn);
+            for request in store::requests::undecided(db)?.iter().filter(|request| turns.contains(&request.turn)) {
+                rulings::withdraw(db, request, None)?;
+            }
+        }
+    }
+    Ok(count)
 }

@@ -1,12 +1,22 @@
-//! Reads records from JSON Lines, a Telegram Desktop export or a folder of Markdown. All go in, or none.
+//! Imports records from JSON Lines, a Telegram Desktop export or a folder of Markdown, in one transaction.
 
 use super::documents::passages;
-use crate::store::{Db, Draft, RecordId, Role, RoomId};
-use crate::time::Moment;
-use crate::visibility::{Kind, Provenance};
-use crate::{Address, Circle, Engine, Identity, mask, text};
+use super::search::Recall;
+use crate::disk;
+use crate::store::{self, Db};
 use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
+use circlet_core::address::Address;
+use circlet_core::authorship::Authorship;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{RecordId, RoomId};
+use circlet_core::input::MAX_TEXT_BYTES;
+use circlet_core::record::{NewRecord, Record, Role};
+use circlet_core::room::Room;
+use circlet_core::time::Moment;
+use circlet_core::visibility::{PlaceKind, Provenance};
+use circlet_core::{mask, text};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -25,17 +35,17 @@ pub struct Item {
     pub form: Form,
 }
 
-/// What else than an identical item makes it a repeat.
+/// The kind of item, which decides how a duplicate is recognised. An item identical to an imported one always is.
 #[derive(Debug, PartialEq)]
 pub enum Form {
     Message,
     /// Part of a file that may have grown since. Its lines that are known already are left out.
     Passage,
-    /// From `memory export`, where it had this id. It may be coming back to the same store.
+    /// From `memory export`, where it had this id. A duplicate if this store still has that record.
     Exported(RecordId),
 }
 
-/// Whose words an item holds.
+/// Who wrote an item, which decides its record's influence.
 #[derive(Debug, PartialEq)]
 pub enum Voice {
     Importer,
@@ -44,50 +54,62 @@ pub enum Voice {
 }
 
 pub fn read(path: &Path, zone: Tz) -> Result<Vec<Item>> {
-    let is_markdown = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
     if path.join("result.json").is_file() {
         return read(&path.join("result.json"), zone);
     }
-    if path.is_dir() || is_markdown {
+    if path.is_dir() || has_markdown_ending(path) {
         return markdown(path, zone);
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    parse(&text::read_file(path)?, &name, zone).with_context(|| format!("{} was not imported", path.display()))
+    parse(&disk::read_file(path)?, &name, zone).with_context(|| format!("{} was not imported", path.display()))
 }
 
 pub(super) fn parse(content: &str, name: &str, zone: Tz) -> Result<Vec<Item>> {
     match serde_json::from_str::<Value>(content) {
-        Ok(export) if export["messages"].is_array() || export["chats"].is_object() => return telegram(&export, zone),
-        Ok(Value::Array(rows)) => {
-            return rows
-                .iter()
-                .zip(1..)
-                .map(|(row, number)| row_item(row, name, zone).with_context(|| format!("item {number}")))
-                .collect();
-        }
-        Err(error) if content.trim_start().lines().next().is_some_and(|line| matches!(line.trim(), "{" | "[")) => {
-            bail!(error)
-        }
-        _ => {}
+        Ok(export) if export["messages"].is_array() || export["chats"].is_object() => telegram(&export, zone),
+        Ok(Value::Array(rows)) => json_array(&rows, name, zone),
+        Err(error) if is_multiline_json(content) => bail!(error),
+        _ => json_lines(content, name, zone),
     }
-    let lines = content
-        .split('\n')
-        .map(|line| line.trim_start_matches('\u{feff}').trim())
-        .zip(1..)
-        .filter(|(line, _)| !line.is_empty());
-    let item = |line| {
-        row_item(
-            &serde_json::from_str(line)
-                .map_err(|error| anyhow::anyhow!("it is not JSON, at column {}", error.column()))?,
-            name,
-            zone,
-        )
-    };
-    lines.map(|(line, number)| item(line).with_context(|| format!("line {number}"))).collect()
 }
 
-fn spelled(value: &Value) -> Option<String> {
-    value.as_str().map(String::from).or_else(|| value.is_number().then(|| value.to_string()))
+/// Whether the first line is a lone bracket, which no file of JSON Lines begins with.
+fn is_multiline_json(content: &str) -> bool {
+    content.trim_start().lines().next().is_some_and(|line| matches!(line.trim(), "{" | "["))
+}
+
+fn json_array(rows: &[Value], thread: &str, zone: Tz) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for (row, number) in rows.iter().zip(1..) {
+        items.push(row_item(row, thread, zone).with_context(|| format!("item {number}"))?);
+    }
+    Ok(items)
+}
+
+fn json_lines(content: &str, thread: &str, zone: Tz) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for (line, number) in content.split('\n').zip(1..) {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if !line.is_empty() {
+            items.push(line_item(line, thread, zone).with_context(|| format!("line {number}"))?);
+        }
+    }
+    Ok(items)
+}
+
+fn line_item(line: &str, thread: &str, zone: Tz) -> Result<Item> {
+    match serde_json::from_str(line) {
+        Ok(row) => row_item(&row, thread, zone),
+        Err(error) => bail!("it is not JSON, at column {}", error.column()),
+    }
+}
+
+fn string_or_number(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
 }
 
 fn row_item(row: &Value, thread: &str, zone: Tz) -> Result<Item> {
@@ -99,63 +121,85 @@ fn row_item(row: &Value, thread: &str, zone: Tz) -> Result<Item> {
             .map(|(_, value)| value)
     };
     let text = field("text").and_then(Value::as_str).context("text is missing, or is not a string")?;
-    ensure!(text.len() <= crate::input::MAX_TEXT_BYTES, "text is longer than 256 KiB");
-    let time = field("time")
-        .filter(|time| time.as_str().is_none_or(|time| !time.trim().is_empty()))
-        .map(|time| Moment::parse(&spelled(time).unwrap_or_else(|| time.to_string()), zone))
-        .transpose()
-        .context("time")?;
-    let author = field("author").and_then(spelled).unwrap_or_default().trim().into();
-    // An export states each record's influence, which a round trip must not raise.
+    ensure!(text.len() <= MAX_TEXT_BYTES, "text is longer than 256 KiB");
+    let time = match field("time") {
+        None => None,
+        Some(Value::String(time)) if time.trim().is_empty() => None,
+        Some(Value::String(time)) => Some(Moment::parse(time, zone).context("time")?),
+        Some(other) => Some(Moment::parse(&other.to_string(), zone).context("time")?),
+    };
+    let author = field("author").and_then(string_or_number).unwrap_or_default().trim().into();
+    // An exported record that others influenced must not come back as the owner's (circle 1) own words.
     let voice = if field("influence").is_some_and(|circle| *circle != 1) { Voice::Unknown } else { Voice::Importer };
-    Ok(Item {
-        thread: thread.into(),
-        source_id: field("source_id").or(field("id")).and_then(spelled),
-        time,
-        author,
-        text: text.into(),
-        voice,
-        form: field("role")
-            .and(field("id"))
-            .and_then(Value::as_i64)
-            .map_or(Form::Message, |id| Form::Exported(RecordId(id))),
-    })
+    // `memory export` writes a role and a numeric id in each row.
+    let form = match field("id").and_then(Value::as_i64) {
+        Some(id) if field("role").is_some() => Form::Exported(RecordId(id)),
+        _ => Form::Message,
+    };
+    let source_id = field("source_id").or(field("id")).and_then(string_or_number);
+    Ok(Item { thread: thread.into(), source_id, time, author, text: text.into(), voice, form })
 }
 
+/// An export is one chat, or a whole account with lists of chats.
 fn telegram(export: &Value, zone: Tz) -> Result<Vec<Item>> {
     let listed =
         ["chats", "left_chats"].into_iter().flat_map(|key| export[key]["list"].as_array().into_iter().flatten());
     let mut items = Vec::new();
     for chat in listed.chain([export]) {
-        for message in chat["messages"].as_array().into_iter().flatten().filter(|message| message["type"] == "message")
-        {
-            let piece = |piece: &Value| {
-                let link = piece["href"].as_str().map(|href| format!(" ({href})")).unwrap_or_default();
-                piece.as_str().or(piece["text"].as_str()).unwrap_or_default().to_owned() + &link
-            };
-            let pieces =
-                message["text_entities"].as_array().filter(|pieces| !pieces.is_empty()).or(message["text"].as_array());
-            let text = pieces.map_or_else(|| piece(&message["text"]), |pieces| pieces.iter().map(piece).collect());
-            let time =
-                spelled(&message["date_unixtime"]).or(spelled(&message["date"])).map(|time| Moment::parse(&time, zone));
-            let time = time.transpose().with_context(|| format!("message {}", message["id"]))?;
-            let is_own = message.get("forwarded_from").is_none() && message.get("via_bot").is_none();
-            let user =
-                message["from_id"].as_str().and_then(|id| id.strip_prefix("user")?.parse().ok()).filter(|_| is_own);
-            let voice = user.map_or(Voice::Unknown, |id| Voice::Person(Identity::Telegram(id)));
-            let author = spelled(&message["from"]).or(spelled(&message["from_id"])).unwrap_or_default();
-            items.push(Item {
-                thread: format!("telegram-{}", chat["id"]),
-                source_id: spelled(&message["id"]),
-                time,
-                author,
-                text,
-                voice,
-                form: Form::Message,
-            });
+        for message in chat["messages"].as_array().into_iter().flatten() {
+            if message["type"] == "message" {
+                items.push(telegram_item(chat, message, zone)?);
+            }
         }
     }
     Ok(items)
+}
+
+fn telegram_item(chat: &Value, message: &Value, zone: Tz) -> Result<Item> {
+    let time = match string_or_number(&message["date_unixtime"]).or(string_or_number(&message["date"])) {
+        Some(time) => Some(Moment::parse(&time, zone).with_context(|| format!("message {}", message["id"]))?),
+        None => None,
+    };
+    Ok(Item {
+        thread: format!("telegram-{}", chat["id"]),
+        source_id: string_or_number(&message["id"]),
+        time,
+        author: string_or_number(&message["from"]).or(string_or_number(&message["from_id"])).unwrap_or_default(),
+        text: telegram_text(message),
+        voice: telegram_voice(message),
+        form: Form::Message,
+    })
+}
+
+/// The message's text, with each link's address in brackets after it.
+fn telegram_text(message: &Value) -> String {
+    let text_of = |piece: &Value| {
+        let text = piece.as_str().or(piece["text"].as_str()).unwrap_or_default();
+        match piece["href"].as_str() {
+            Some(href) => format!("{text} ({href})"),
+            None => text.to_owned(),
+        }
+    };
+    match (&message["text_entities"], &message["text"]) {
+        (Value::Array(pieces), _) if !pieces.is_empty() => pieces.iter().map(text_of).collect(),
+        (_, Value::Array(pieces)) => pieces.iter().map(text_of).collect(),
+        (_, whole) => text_of(whole),
+    }
+}
+
+fn telegram_voice(message: &Value) -> Voice {
+    // The sender did not write what they forwarded, or sent through a bot.
+    if message.get("forwarded_from").is_some() || message.get("via_bot").is_some() {
+        return Voice::Unknown;
+    }
+    match message["from_id"].as_str().and_then(|id| id.strip_prefix("user")?.parse::<i64>().ok()) {
+        Some(id) => Voice::Person(Identity::chat("tg", id)),
+        None => Voice::Unknown,
+    }
+}
+
+fn has_markdown_ending(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))
 }
 
 fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
@@ -164,20 +208,17 @@ fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
         let entry = entry?;
         let path = entry.path();
         let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-        let name = path
-            .strip_prefix(root)
-            .ok()
-            .filter(|name| *name != Path::new(""))
-            .unwrap_or(path.file_name().map_or(path, Path::new));
-        // Skills are installed, not remembered.
-        if !is_file
-            || name.starts_with("skills")
-            || path.extension().is_none_or(|ending| !ending.eq_ignore_ascii_case("md"))
-        {
+        let name = match path.strip_prefix(root) {
+            Ok(relative) if relative != Path::new("") => relative,
+            // `root` is itself the file.
+            _ => path.file_name().map_or(path, Path::new),
+        };
+        // Skills are added by `circlet skill`, and do not belong in memory.
+        if !is_file || !has_markdown_ending(path) || name.starts_with("skills") {
             continue;
         }
         let dated = path.file_stem().and_then(|stem| Moment::parse(stem.to_str()?.get(..10)?, zone).ok());
-        for text in passages(&text::read_file(path)?, NOTE_BYTES) {
+        for text in passages(&disk::read_file(path)?, NOTE_BYTES) {
             let thread = name.display().to_string();
             items.push(Item {
                 source_id: Some(thread.clone()),
@@ -194,71 +235,111 @@ fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
     Ok(items)
 }
 
+/// The lines that were imported into `room` for `circle`.
 fn known_lines(db: &Db, room: RoomId, circle: Circle) -> Result<HashSet<String>> {
-    let records = db.records_with_role(room, Role::Imported, RecordId(0))?;
+    let records = store::records::with_role(db, room, Role::Imported, RecordId(0))?;
     let lines = records.iter().filter(|record| record.privacy == circle).flat_map(|record| record.text.lines());
     Ok(lines.map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect())
 }
 
-impl Engine {
-    /// Returns how many were new. They are the owner's alone unless they are published to a circle.
+/// Drops the known lines but keeps headings. `None` when no line is new.
+fn without_known_lines(passage: &str, known: &HashSet<String>) -> Option<String> {
+    let kept: Vec<_> = passage.lines().filter(|line| line.starts_with('#') || !known.contains(line.trim())).collect();
+    let has_new_line = kept.iter().any(|line| !line.trim().is_empty() && !known.contains(line.trim()));
+    has_new_line.then(|| kept.join("\n"))
+}
+
+/// One import, within its transaction.
+struct ImportRun {
+    published_to: Option<Circle>,
+    /// By thread: its room, and for passages the lines that the room held before this import.
+    rooms: HashMap<String, (Room, HashSet<String>)>,
+    /// By hash of an item's content: the number that its latest copy got, from 0.
+    copies: HashMap<String, usize>,
+}
+
+impl ImportRun {
+    fn privacy(&self) -> Circle {
+        self.published_to.unwrap_or(Circle::Owner)
+    }
+
+    /// What a later import recognises the item by. Identical items without an id are numbered, since someone may well
+    /// say "ok" twice.
+    fn fingerprint(&mut self, item: &Item) -> String {
+        let content = serde_json::json!([item.source_id, item.time, item.author, item.text, self.privacy()]);
+        let hash = text::sha256(content.to_string());
+        let copy = match self.copies.get(&hash) {
+            Some(previous) if item.source_id.is_none() => previous + 1,
+            Some(previous) => *previous,
+            None => 0,
+        };
+        let fingerprint = format!("{}-{copy}", &hash[..32]);
+        self.copies.insert(hash, copy);
+        fingerprint
+    }
+
+    /// Whether an exported record is coming back to the store that still has it.
+    fn is_still_stored(&self, db: &Db, id: RecordId, text: &str, time: Option<Moment>) -> Result<bool> {
+        let Some(stored) = store::records::get(db, id)? else { return Ok(false) };
+        let changes_readers = self.published_to.is_some_and(|circle| circle != stored.privacy);
+        Ok(stored.text == text && Some(stored.time) == time && !changes_readers)
+    }
+
+    /// Stores the item unless it is a duplicate, and returns whether it did.
+    fn add(&mut self, db: &Db, item: Item) -> Result<bool> {
+        let fingerprint = self.fingerprint(&item);
+        if store::records::has_fingerprint(db, &fingerprint)? {
+            return Ok(false);
+        }
+        let Item { thread, source_id, time, author, text, voice, form } = item;
+        let privacy = self.privacy();
+        if !self.rooms.contains_key(&thread) {
+            let room = store::rooms::find_or_add(db, &Address::Archive(format!("import/{thread}")))?;
+            let known = if form == Form::Passage { known_lines(db, room.id, privacy)? } else { HashSet::new() };
+            self.rooms.insert(thread.clone(), (room, known));
+        }
+        let (room, known) = &self.rooms[&thread];
+
+        let text = mask::secrets(&text).into_owned();
+        let text = match form {
+            Form::Passage => match without_known_lines(&text, known) {
+                Some(rest) => rest,
+                None => return Ok(false),
+            },
+            Form::Exported(id) if self.is_still_stored(db, id, &text, time)? => return Ok(false),
+            Form::Exported(_) | Form::Message => text,
+        };
+
+        let (authorship, identity) = match voice {
+            Voice::Importer => (Authorship { influence: privacy, ..Authorship::trusted() }, None),
+            Voice::Person(identity) => (store::people::get(db, &identity)?.authorship(), Some(identity)),
+            Voice::Unknown => (Authorship::outsiders(), None),
+        };
+        let kind = if self.published_to.is_some() { PlaceKind::Published } else { PlaceKind::Direct };
+        let provenance = Provenance { place: room.place, kind, privacy };
+        let draft = NewRecord::new(room, Role::Imported, authorship, text, time.unwrap_or(db.now));
+        let record = NewRecord { provenance, identity, author, source_id, fingerprint: Some(fingerprint), ..draft };
+        store::records::add(db, record)?;
+        Ok(true)
+    }
+}
+
+impl Recall {
+    /// The next records of an export, oldest first. Only the owner exports, so none is hidden.
+    pub fn export_after(&self, id: RecordId, limit: u32) -> Result<Vec<Record>> {
+        self.installation.store.read(|db| store::records::searchable_after(db, id, limit))
+    }
+
+    /// Returns how many items were new. Only the owner can read them, unless they are published to a circle.
     pub fn import(&self, items: Vec<Item>, published_to: Option<Circle>, mut report: impl FnMut()) -> Result<usize> {
-        let (circle, kind) = published_to.map_or((Circle::Owner, Kind::Direct), |circle| (circle, Kind::Published));
-        self.store.write(|db| {
+        self.installation.store.write(|db| {
+            let mut run = ImportRun { published_to, rooms: HashMap::new(), copies: HashMap::new() };
             let mut added = 0;
-            let mut rooms = HashMap::new();
-            let mut repeats = HashMap::new();
-            for Item { thread, source_id, time, author, mut text, voice, form } in
-                items.into_iter().inspect(|_| report()).filter(|item| !item.text.trim().is_empty())
-            {
-                let likeness = text::sha256(serde_json::json!([source_id, time, author, text, circle]).to_string());
-                // Someone may well say "ok" twice; only a second import of it is a repeat.
-                let nth = *repeats
-                    .entry(likeness.clone())
-                    .and_modify(|count| *count += usize::from(source_id.is_none()))
-                    .or_insert(0);
-                let fingerprint = format!("{}-{nth}", &likeness[..32]);
-                if db.has_fingerprint(&fingerprint)? {
-                    continue;
+            for item in items {
+                report();
+                if !item.text.trim().is_empty() && run.add(db, item)? {
+                    added += 1;
                 }
-                if !rooms.contains_key(&thread) {
-                    let room = db.room_at(&Address::Archive(format!("import/{thread}")))?;
-                    let known = if form == Form::Passage { known_lines(db, room.id, circle)? } else { HashSet::new() };
-                    rooms.insert(thread.clone(), (room, known));
-                }
-                let (room, known) = &rooms[&thread];
-                text = mask::secrets(&text).into_owned();
-                let is_repeat = match form {
-                    Form::Message => false,
-                    Form::Passage => {
-                        let is_new = |line: &&str| line.starts_with('#') || !known.contains(line.trim());
-                        text = text.lines().filter(is_new).collect::<Vec<_>>().join("\n");
-                        text.lines().all(|line| line.trim().is_empty() || known.contains(line.trim()))
-                    }
-                    Form::Exported(id) => db.record(id)?.is_some_and(|own| {
-                        own.text == text && Some(own.time) == time && (published_to.is_none() || own.privacy == circle)
-                    }),
-                };
-                if is_repeat {
-                    continue;
-                }
-                let identity = if let Voice::Person(identity) = &voice { Some(identity.clone()) } else { None };
-                let influence = match voice {
-                    Voice::Importer => circle,
-                    Voice::Person(identity) => db.person(&identity)?.circle,
-                    Voice::Unknown => Circle::Others,
-                };
-                let draft = Draft::new(room, Role::Imported, influence, text, time.unwrap_or(db.now));
-                let provenance = Provenance { place: room.place, kind, privacy: circle };
-                db.add_record(Draft {
-                    provenance,
-                    identity,
-                    author,
-                    source_id,
-                    fingerprint: Some(fingerprint),
-                    ..draft
-                })?;
-                added += 1;
             }
             Ok(added)
         })

@@ -1,8 +1,8 @@
 //! Learns, from turns whose depth fell short, which wordings need recall: logistic regression over hashed words.
 
-use crate::Engine;
+use super::search::Recall;
 use crate::config::LearnerMode;
-use crate::store::Db;
+use crate::store::{self, Db};
 use anyhow::Result;
 use circlet_memory::words_of;
 
@@ -14,7 +14,7 @@ const MIN_SHORTFALLS: usize = 8;
 const MAX_EXAMPLES: u32 = 5000;
 
 /// What was asked, and whether the answer needed recall.
-type Example = (String, bool);
+type LabelledRequest = (String, bool);
 
 pub struct Learner {
     weights: Vec<f32>,
@@ -23,6 +23,7 @@ pub struct Learner {
 #[derive(Debug, serde::Serialize)]
 pub struct Training {
     pub turns: usize,
+    /// Turns that needed more recall than their depth gave them.
     pub shortfalls: usize,
     /// F1 on the newest fifth of the turns, which training leaves out. `None` when there are too few to train on.
     pub challenger: Option<f32>,
@@ -42,7 +43,7 @@ fn features(text: &str) -> Vec<usize> {
 
 impl Learner {
     pub(crate) fn champion(db: &Db) -> Result<Option<Self>> {
-        let bytes = db.meta::<Vec<u8>>(CHAMPION_KEY)?.filter(|bytes| bytes.len() == BUCKETS * 4);
+        let bytes = store::meta::get::<Vec<u8>>(db, CHAMPION_KEY)?.filter(|bytes| bytes.len() == BUCKETS * 4);
         Ok(bytes.map(|bytes| Self {
             weights: bytes.as_chunks().0.iter().map(|weight| f32::from_le_bytes(*weight)).collect(),
         }))
@@ -60,11 +61,9 @@ impl Learner {
         guess >= CONFIDENT
     }
 
-    fn train(examples: &[Example]) -> Self {
-        let (examples, mut learner): (Vec<_>, _) = (
-            examples.iter().map(|(text, needed)| (features(text), *needed)).collect(),
-            Self { weights: vec![0.0; BUCKETS] },
-        );
+    fn train(examples: &[LabelledRequest]) -> Self {
+        let examples: Vec<_> = examples.iter().map(|(text, needed)| (features(text), *needed)).collect();
+        let mut learner = Self { weights: vec![0.0; BUCKETS] };
         for (features, needed) in examples.iter().cycle().take(examples.len() * 20) {
             let error = f32::from(*needed) - learner.probability(features);
             for &at in features.iter() {
@@ -74,37 +73,47 @@ impl Learner {
         learner
     }
 
-    fn f1(&self, examples: &[Example]) -> f32 {
+    fn f1(&self, examples: &[LabelledRequest]) -> f32 {
         let outcomes: Vec<_> =
             examples.iter().map(|(text, needed)| (Self::is_confident(self.guess(text)), *needed)).collect();
         let caught = outcomes.iter().filter(|outcome| **outcome == (true, true)).count() as f32;
-        2.0 * caught
-            / (2.0 * caught + outcomes.iter().filter(|(guessed, needed)| guessed != needed).count() as f32).max(1.0)
+        let wrong = outcomes.iter().filter(|(guessed, needed)| guessed != needed).count() as f32;
+        2.0 * caught / (2.0 * caught + wrong).max(1.0)
     }
 
-    /// The challenger, if it beats the champion on the held-out turns. A first one must be right more often than wrong.
-    fn contest(examples: &[Example], champion: Option<&Self>) -> (Training, Option<Self>) {
+    /// Trains a challenger, and returns it if its F1 on the held-out turns beats both 0.5 and the champion, which is
+    /// the learner in use.
+    fn contest(examples: &[LabelledRequest], champion: Option<&Self>) -> (Training, Option<Self>) {
         let (older, held_out) = examples.split_at(examples.len() * 4 / 5);
         let shortfalls = examples.iter().filter(|(_, needed)| *needed).count();
-        let challenger = (examples.len() >= MIN_EXAMPLES && shortfalls >= MIN_SHORTFALLS).then(|| Self::train(older));
-        let score = challenger.as_ref().map(|challenger| challenger.f1(held_out));
-        let held = champion.map_or(0.0, |champion| champion.f1(held_out));
-        let replaced = score.is_some_and(|score| score > held.max(0.5));
-        (
-            Training { turns: examples.len(), shortfalls, challenger: score, champion: held, replaced },
-            challenger.filter(|_| replaced),
-        )
+        let champion_score = champion.map_or(0.0, |champion| champion.f1(held_out));
+        let mut training =
+            Training { turns: examples.len(), shortfalls, challenger: None, champion: champion_score, replaced: false };
+        if examples.len() < MIN_EXAMPLES || shortfalls < MIN_SHORTFALLS {
+            return (training, None);
+        }
+        let challenger = Self::train(older);
+        let score = challenger.f1(held_out);
+        training.challenger = Some(score);
+        training.replaced = score > champion_score.max(0.5);
+        let winner = if training.replaced { Some(challenger) } else { None };
+        (training, winner)
     }
 }
 
-impl Engine {
+impl Recall {
     pub fn train_learner(&self) -> Result<Training> {
-        let limit = if self.config.memory.learner == LearnerMode::Off { 0 } else { MAX_EXAMPLES };
-        let (examples, champion) = self.store.read(|db| Ok((db.depth_log(limit)?, Learner::champion(db)?)))?;
+        let limit = if self.installation.config.memory.learner == LearnerMode::Off { 0 } else { MAX_EXAMPLES };
+        let (examples, champion) =
+            self.installation.store.read(|db| Ok((store::turns::depth_log(db, limit)?, Learner::champion(db)?)))?;
         let (training, winner) = Learner::contest(&examples, champion.as_ref());
         if let Some(Learner { weights }) = winner {
-            self.store.write(|db| {
-                db.set_meta(CHAMPION_KEY, weights.iter().flat_map(|weight| weight.to_le_bytes()).collect::<Vec<_>>())
+            self.installation.store.write(|db| {
+                store::meta::set(
+                    db,
+                    CHAMPION_KEY,
+                    weights.iter().flat_map(|weight| weight.to_le_bytes()).collect::<Vec<_>>(),
+                )
             })?;
         }
         Ok(training)
@@ -115,7 +124,7 @@ impl Engine {
 mod tests {
     use super::*;
     use crate::cues;
-    use crate::policy::Depth;
+    use circlet_core::policy::Depth;
 
     const NEEDING: [&str; 3] = ["what was the name of that", "where did we leave the", "which one did I pick for the"];
     const PLAIN: [&str; 6] = [
@@ -127,7 +136,7 @@ mod tests {
         "where is the nearest",
     ];
 
-    fn log(things: &[&str]) -> Vec<Example> {
+    fn log(things: &[&str]) -> Vec<LabelledRequest> {
         let openings =
             || NEEDING.iter().map(|opening| (opening, true)).chain(PLAIN.iter().map(|opening| (opening, false)));
         things

@@ -1,10 +1,12 @@
 //! The embedder: a model in this process, loaded on first need and dropped when idle, or a service.
 
-use crate::config::{Config, EmbeddingApi, WebUrl};
-use crate::time::MINUTE;
-use crate::{hub, net, text};
+use crate::config::{Config, EmbeddingApi};
 use anyhow::{Context, Result, ensure};
+use circlet_core::text;
+use circlet_core::time::MINUTE;
+use circlet_core::web_address::WebUrl;
 use circlet_memory::embed::{DEFAULT_MODEL, Embedder, Prefixes, Recipe};
+use circlet_models::{hub, net};
 use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -12,30 +14,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Of a text; the rest is left to the word index.
+/// How much of a text is embedded. The rest can be found only by its words.
 const EMBEDDED_BYTES: usize = 2000;
 /// How long a search waits for its query's vector.
-const QUERY_PATIENCE: Duration = Duration::from_secs(3);
-const REST: Duration = MINUTE.saturating_mul(5);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
+const PAUSE_AFTER_FAILURE: Duration = MINUTE.saturating_mul(5);
 /// A model is loaded for background work only when the machine has this much to spare.
-const FREE_KIB_TO_LOAD: u64 = 1 << 20;
+const FREE_KIB_TO_LOAD: u64 = 400 << 10;
 
-pub(super) struct Meaning {
+pub(super) struct LazyEmbedder {
     name: String,
     prefixes: Prefixes,
     service: Option<(WebUrl, EmbeddingApi, Option<SecretString>)>,
     model: Arc<tokio::sync::Mutex<Option<Box<dyn Embedder>>>>,
-    state: Mutex<State>,
+    state: Mutex<EmbedderState>,
 }
 
 #[derive(Default)]
-struct State {
+struct EmbedderState {
     /// `None` while no model is loaded.
     last_used: Option<Instant>,
     failed: Option<Instant>,
 }
 
-impl Meaning {
+impl LazyEmbedder {
     pub fn new(config: &Config) -> Option<Self> {
         let memory = &config.memory;
         let name = match memory.embedder.trim() {
@@ -63,11 +65,16 @@ impl Meaning {
         if self.service.is_some() || slot.is_some() {
             return Ok(());
         }
-        let own = Some(Path::new(&self.name)).filter(|folder| folder.is_dir());
+        let local_folder = Some(Path::new(&self.name)).filter(|folder| folder.is_dir());
+        let recipes = match local_folder {
+            Some(_) => vec![Recipe::on_candle(&self.name)],
+            None => Recipe::named(&self.name)?,
+        };
         let mut outcome = Err(anyhow::anyhow!("there is no way to run it"));
-        for recipe in own.map_or_else(|| Recipe::named(&self.name), |_| Ok(vec![Recipe::on_candle(&self.name)]))? {
-            if outcome.is_err() {
-                outcome = load_from(recipe, own).await;
+        for recipe in recipes {
+            outcome = load_from(recipe, local_folder).await;
+            if outcome.is_ok() {
+                break;
             }
         }
         *slot = Some(outcome.with_context(|| format!("cannot load the embedder {}", self.name))?);
@@ -79,11 +86,11 @@ impl Meaning {
     pub fn may_work(&self) -> bool {
         let state = self.state.lock();
         let has_room = || free_kib().is_none_or(|free| free >= FREE_KIB_TO_LOAD);
-        state.failed.is_none_or(|failed| failed.elapsed() >= REST)
+        state.failed.is_none_or(|failed| failed.elapsed() >= PAUSE_AFTER_FAILURE)
             && (self.service.is_some() || state.last_used.is_some() || has_room())
     }
 
-    pub fn rest_after(&self, error: &anyhow::Error) {
+    pub fn note_failure(&self, error: &anyhow::Error) {
         tracing::warn!("search goes by words alone for now: {error:#}");
         self.state.lock().failed = Some(Instant::now());
     }
@@ -93,23 +100,24 @@ impl Meaning {
         if state.last_used.is_some_and(|used| used.elapsed() >= idle)
             && let Ok(mut model) = self.model.try_lock()
         {
-            (*model, state.last_used) = (None, None);
+            *model = None;
+            state.last_used = None;
         }
     }
 
-    /// Never waits for a model to load; it starts the loading for the next search.
+    /// The query's vector. If the model is not loaded it returns `None`, and starts loading it for the next search.
     pub async fn query_if_ready(self: &Arc<Self>, query: &str) -> Option<Vec<f32>> {
         if !self.may_work() && self.state.lock().last_used.is_none() {
             return None;
         }
         if self.service.is_none() && self.state.lock().last_used.is_none() {
-            let meaning = self.clone();
-            tokio::spawn(async move { meaning.load().await.inspect_err(|error| meaning.rest_after(error)) });
+            let embedder = self.clone();
+            tokio::spawn(async move { embedder.load().await.inspect_err(|error| embedder.note_failure(error)) });
             return None;
         }
         let embedded =
-            tokio::time::timeout(QUERY_PATIENCE, self.embed(self.prefixes.query, [query].into_iter())).await.ok()?;
-        embedded.inspect_err(|error| self.rest_after(error)).ok()?.pop()
+            tokio::time::timeout(QUERY_TIMEOUT, self.embed(self.prefixes.query, [query].into_iter())).await.ok()?;
+        embedded.inspect_err(|error| self.note_failure(error)).ok()?.pop()
     }
 
     pub async fn documents(&self, texts: impl Iterator<Item = &str>) -> Result<Vec<Vec<f32>>> {
@@ -146,13 +154,17 @@ impl Meaning {
     }
 }
 
-/// From a folder of the owner's, or else from the hub.
-async fn load_from(recipe: Recipe, own: Option<&Path>) -> Result<Box<dyn Embedder>> {
-    let folder = own.map_or_else(|| hub::folder_of(&recipe.repository), |own| Ok(own.into()))?;
-    if own.is_none() {
-        let _lock = hub::lock(&folder).await?;
-        hub::fetch(&recipe.repository, &recipe.files, &folder).await?;
-    }
+/// Loads a model from `local_folder`, or else downloads it from the hub.
+async fn load_from(recipe: Recipe, local_folder: Option<&Path>) -> Result<Box<dyn Embedder>> {
+    let folder = match local_folder {
+        Some(folder) => folder.to_owned(),
+        None => {
+            let folder = hub::folder_of(&recipe.repository)?;
+            let _lock = hub::lock(&folder).await?;
+            hub::fetch(&recipe.repository, &recipe.files, &folder).await?;
+            folder
+        }
+    };
     tokio::task::spawn_blocking(move || recipe.load(&folder)).await?
 }
 

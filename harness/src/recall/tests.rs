@@ -1,9 +1,18 @@
 use super::import::{self, Voice};
-use super::*;
-use crate::store::{Draft, Reason, Role};
-use crate::testing::seeded;
-use crate::trust::Change;
-use crate::{Address, Identity};
+use super::notices::announce;
+use super::search::Search;
+use crate::channel::Channels;
+use crate::engine::Engine;
+use crate::home::Home;
+use crate::{rooms, store};
+use chrono_tz::Tz;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::RecordId;
+use circlet_core::person::Person;
+use circlet_core::record::{NewRecord, Role};
+use circlet_core::room::AudienceReason;
+use circlet_core::testing::seeded;
 use proptest::prelude::*;
 use std::collections::BTreeSet;
 
@@ -63,16 +72,20 @@ fn search_returns_exactly_what_the_plain_rule_allows() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     seeded(25, prop::collection::vec(event, 10..50), |events| {
         let folder = tempfile::tempdir().unwrap();
-        let engine = Engine::open(Home::open(folder.path()).unwrap()).unwrap();
+        let engine = Engine::new(Home::open(folder.path()).unwrap(), Channels::default()).unwrap();
         let mut reference = Reference::default();
-        let room = |chat| engine.store.write(|db| db.room_at(&Address::Telegram { chat, topic: None })).unwrap();
+        let room = |chat: i64| {
+            engine.installation.store.write(|db| store::rooms::find_or_add(db, &format!("tg:{chat}").parse()?)).unwrap()
+        };
         for event in events {
             match event {
                 Event::Trust(person, circle) => {
                     engine
+                        .installation
                         .store
                         .write(|db| {
-                            db.change_trust(&Identity::Terminal, &Identity::Telegram(person), Change::place(circle))
+                            let person = store::people::get(db, &Identity::chat("tg", person))?;
+                            store::people::set_trust(db, &Person { placed: Some(circle), ..person })
                         })
                         .unwrap();
                     reference.circles.insert(person, circle.number());
@@ -84,30 +97,53 @@ fn search_returns_exactly_what_the_plain_rule_allows() {
                 ),
                 Event::Say(chat) => {
                     let room = room(chat);
-                    let id = engine.store.write(|db| {
-                        db.add_record(Draft::new(&room, Role::Message, Circle::Owner, "lighthouse".into(), db.now))
+                    let id = engine.installation.store.write(|db| {
+                        store::records::add(
+                            db,
+                            NewRecord::new(&room, Role::Message, Circle::Owner, "lighthouse".into(), db.now),
+                        )
                     });
                     reference.said.push((id.unwrap(), chat, reference.audience(chat)));
                 }
                 Event::Publish(circle) => {
-                    let id = engine.store.write(|db| {
-                        db.announce(&db.person(&Identity::Terminal)?, circle, circle, "lighthouse", Vec::new())
+                    let id = engine.installation.store.write(|db| {
+                        announce(
+                            db,
+                            &store::people::get(db, &Identity::Terminal)?,
+                            circle,
+                            circle.into(),
+                            "lighthouse",
+                            Vec::new(),
+                        )
+                        .map_err(Into::into)
                     });
                     reference.said.push((id.unwrap(), 0, circle.number()));
                 }
-                Event::Commit => engine.update_index(&mut |_| ()).unwrap(),
+                Event::Commit => engine.recall.update_index(&mut |_| ()).unwrap(),
             }
             for (&group, members) in &reference.groups {
                 let (place, members): (_, Vec<_>) =
-                    (room(group).place, members.iter().copied().map(Identity::Telegram).collect());
+                    (room(group).place, members.iter().copied().map(|id| Identity::chat("tg", id)).collect());
                 let audience = Circle::from_number(reference.audience(group).into()).unwrap();
-                engine.store.write(|db| db.set_audience(place, audience, Reason::Confirmed, &members)).unwrap();
+                engine
+                    .installation
+                    .store
+                    .write(|db| {
+                        store::rooms::set_audience(db, place, audience, AudienceReason::Confirmed, &members, None)
+                    })
+                    .unwrap();
             }
         }
         for chat in (-3..=PEOPLE).filter(|chat| *chat != 0) {
             let room = room(chat);
-            let viewer = engine.store.read(|db| db.viewer(&room, room.assumed_audience(), &engine.policy())).unwrap();
-            let found = runtime.block_on(engine.search(Search::new("lighthouse", viewer, 100, Tz::UTC))).unwrap();
+            let viewer = engine
+                .installation
+                .store
+                .read(|db| rooms::viewer(db, &room, room.assumed_audience(), &engine.policy()))
+                .unwrap();
+            let found = runtime
+                .block_on(engine.recall.search_by_stored_membership(Search::new("lighthouse", viewer, 100, Tz::UTC)))
+                .unwrap();
             assert_eq!(
                 found.iter().map(|record| record.id).collect::<BTreeSet<_>>(),
                 reference.visible_in(chat),
@@ -129,7 +165,7 @@ fn a_telegram_export_keeps_whose_words_they_are() {
     assert_eq!(
         read,
         [
-            ("see this (https://a.test)".into(), 1772359200, Voice::Person(Identity::Telegram(5))),
+            ("see this (https://a.test)".into(), 1772359200, Voice::Person(Identity::chat("tg", 5))),
             ("passed on".into(), 1772359200, Voice::Unknown)
         ]
     );

@@ -2,329 +2,43 @@
 //!
 //! A commit survives a kill. [`Store::sync`] makes all commits so far survive a power cut, so many can share one.
 
-mod approvals;
-mod chains;
-mod inbox;
-mod jobs;
-mod outbox;
-mod passes;
-mod people;
-mod records;
-mod rooms;
-mod tasks;
-mod turns;
-mod usage;
+#[macro_use]
+mod column;
 
-pub use approvals::{Approval, ApprovalId, Ruling};
-pub use chains::Head;
-pub use inbox::{InputId, Lane, Waiting};
-pub use jobs::{Job, JobId, JobState};
-pub use outbox::{Button, MadeFor, Outgoing, Parcel, Post};
-pub use passes::{Pass, PassId, Purpose};
-pub use people::Person;
-pub use records::{Draft, Exchange, InboxFile, Record, RecordId, Role};
-pub use rooms::{Reason, Room, RoomId};
-pub use tasks::{Errand, Task, TaskId};
-pub use turns::{CallEntry, HookRun, Turn, TurnFilter, TurnId, TurnState};
-pub use usage::{Spend, Tally};
-
-use crate::home::{self, Home};
-use crate::time::{Clock, Moment};
-use anyhow::{Context, Result, bail, ensure};
-use parking_lot::Mutex;
-use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, TransactionBehavior};
-use std::cell::RefCell;
-use std::path::Path;
-use std::sync::OnceLock;
-use std::time::Duration;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-
-/// The format version is the number of these that have been applied. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_first.sql")];
-
-const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";
-
-/// How long to wait for another process's write.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// Work that a commit has left for the server.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Wake {
-    Inbox(RoomId, Lane),
-    Outbox(RoomId),
-    Jobs(String),
-    Timer,
-    Digests,
-    Chains,
-    Records,
-    /// Something that a portal page shows has changed in this room, or among the approvals.
-    Screen(Option<RoomId>),
-    /// Another process has written.
-    Everything,
-}
-
-pub struct Store {
-    connection: Mutex<Connection>,
-    /// The write-ahead log, which stays the same file while any connection is open.
-    log: std::fs::File,
-    home: Home,
-    clock: Clock,
-    listener: OnceLock<UnboundedSender<Wake>>,
-}
-
-/// The store within one transaction, at one moment.
-pub struct Db<'a> {
-    connection: &'a Connection,
-    pub now: Moment,
-    wakes: RefCell<Vec<Wake>>,
-}
-
-/// After an error or a panic.
-impl Drop for Db<'_> {
-    fn drop(&mut self) {
-        if !self.connection.is_autocommit() {
-            self.connection
-                .execute_batch("ROLLBACK")
-                .unwrap_or_else(|error| tracing::error!("cannot roll back: {error}"));
-        }
-    }
-}
-
-impl Store {
-    pub fn open(home: &Home, clock: Clock) -> Result<Self> {
-        let path = home.store();
-        let open = || anyhow::Ok((connect(home, MIGRATIONS)?, std::fs::File::open(path.with_extension("db-wal"))?));
-        let (connection, log) = open().with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self { connection: Mutex::new(connection), log, home: home.clone(), clock, listener: OnceLock::new() })
-    }
-
-    /// From now on wakes arrive here, and no longer ring the doorbell.
-    pub(crate) fn listen(&self) -> UnboundedReceiver<Wake> {
-        let (sender, receiver) = unbounded_channel();
-        self.listener.get_or_init(|| sender);
-        receiver
-    }
-
-    pub fn wake(&self, wake: Wake) {
-        match self.listener.get() {
-            Some(listener) => drop(listener.send(wake)),
-            None => drop(self.home.ring()),
-        }
-    }
-
-    pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transact("BEGIN", work)
-    }
-
-    /// Commits all of `work` or none of it.
-    pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transact("BEGIN IMMEDIATE", work)
-    }
-
-    fn transact<T>(&self, begin: &str, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let connection = self.connection.lock();
-        let db = Db { connection: &connection, now: self.clock.now(), wakes: RefCell::default() };
-        db.run(begin, [])?;
-        let value = work(&db)?;
-        db.run("COMMIT", [])?;
-        let wakes = db.wakes.take();
-        drop(db);
-        drop(connection);
-        for wake in wakes {
-            self.wake(wake);
-        }
-        Ok(value)
-    }
-
-    /// Blocks until every commit so far is on the disk. What has left the write-ahead log was synced on leaving it.
-    pub fn sync(&self) -> Result<()> {
-        self.log.sync_data().context("cannot sync the store to the disk")
-    }
-
-    /// Empties the write-ahead log, which still holds text that was erased.
-    pub fn scrub(&self) -> Result<()> {
-        let busy: bool = self.connection.lock().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        if busy {
-            tracing::warn!("another program is reading the store; erased text stays in its log until that ends");
-        }
-        Ok(())
-    }
-
-    /// Writes a consistent copy to a new file.
-    pub fn copy_to(&self, path: &Path) -> Result<()> {
-        copy(&self.connection.lock(), path)
-    }
-
-    pub fn check_integrity(&self) -> Result<()> {
-        let verdict: String =
-            self.connection.lock().query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(explain)?;
-        ensure!(verdict == "ok", "the store is damaged ({verdict}): restore a backup into an empty home");
-        Ok(())
-    }
-}
-
-fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
-    // SQLite gives its side files the mode of this one. Closing a descriptor would drop the process's locks on a file
-    // that it has open already, so only a new one is touched.
-    let size = |path| std::fs::metadata(path).map(|file| file.len()).ok();
-    match size(home.store()) {
-        None => drop(home::private_file(&home.store())?),
-        Some(0) if size(home.audit()) > Some(0) => bail!("it is empty, yet the audit log is not: {DAMAGE_ADVICE}"),
-        Some(_) => {}
-    }
-    let mut connection = Connection::open(home.store())?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(128);
-    // Or SQLite would plan a statement anew whenever its LIMIT is bound.
-    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    let version = |connection: &Connection| -> Result<usize> {
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(explain)?;
-        let known = migrations.len();
-        ensure!(
-            version as usize <= known,
-            "its format {version} is newer than this circlet's {known}: upgrade circlet"
-        );
-        Ok(version as usize)
-    };
-    let found = version(&connection)?;
-    // Changing the journal mode does not wait for other processes, so those that find work to do take turns.
-    let lock = (found < migrations.len()).then(|| home::private_file(&home.root().join("migrate.lock"))).transpose()?;
-    lock.as_ref().map(std::fs::File::lock).transpose()?;
-    // A message changes a few rows in each of a dozen tables, and whole pages are written and synced.
-    connection
-        .execute_batch("PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-        .map_err(explain)?;
-    // This read also opens the write-ahead log of a store that had none.
-    let found = version(&connection)?;
-    if lock.is_some() {
-        if (1..migrations.len()).contains(&found) {
-            let backup = home.folder("backups")?.join(format!("format-{found}-{}.db", chrono::Utc::now().timestamp()));
-            copy(&connection, &backup).context("cannot back the store up before migrating it")?;
-        }
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for migration in migrations[found..].iter() {
-            transaction.execute_batch(migration)?;
-        }
-        transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
-        transaction.commit()?;
-    }
-    Ok(connection)
-}
-
-fn copy(connection: &Connection, path: &Path) -> Result<()> {
-    home::private_file(path)?;
-    connection.execute("VACUUM INTO ?", [path.to_string_lossy()]).map_err(explain)?;
-    Ok(())
-}
-
-/// Whether the store itself failed, so that the same work may succeed later.
-pub fn is_fault(error: &anyhow::Error) -> bool {
-    error.is::<rusqlite::Error>()
-}
-
-/// Says what an operator can do about the faults that are not circlet's own.
-fn explain(error: rusqlite::Error) -> anyhow::Error {
-    use rusqlite::ErrorCode::*;
-    let advice = match error.sqlite_error_code() {
-        Some(DiskFull | SystemIoFailure) => "the store cannot be written: the disk may be full",
-        Some(DatabaseBusy | DatabaseLocked) => "the store is locked by another program",
-        Some(DatabaseCorrupt | NotADatabase) => DAMAGE_ADVICE,
-        _ => "the store refused a request",
-    };
-    anyhow::Error::from(error).context(advice)
-}
-
-pub(crate) trait FromRow: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error> {}
-impl<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>> FromRow for T {}
-
-impl Db<'_> {
-    pub(crate) fn wake(&self, wake: Wake) {
-        let mut wakes = self.wakes.borrow_mut();
-        if !wakes.contains(&wake) {
-            wakes.push(wake);
-        }
-    }
-
-    /// Returns how many rows changed.
-    pub(crate) fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)).map_err(explain)
-    }
-
-    fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
-        self.run(sql, params).map(|_| self.connection.last_insert_rowid())
-    }
-
-    pub(crate) fn all<T: FromRow>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        let rows = || self.connection.prepare_cached(sql)?.query_map(params, |row| T::try_from(row))?.collect();
-        let rows: rusqlite::Result<Vec<T>> = rows();
-        rows.map_err(explain)
-    }
-
-    pub(crate) fn one<T: FromRow>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
-        let row = || self.connection.prepare_cached(sql)?.query_row(params, |row| T::try_from(row));
-        row().optional().map_err(explain)
-    }
-
-    fn values<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        Ok(self.all::<(T,)>(sql, params)?.into_iter().map(|(value,)| value).collect())
-    }
-
-    /// `None` for no row, and for NULL.
-    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
-        Ok(self.one::<(Option<T>,)>(sql, params)?.and_then(|(value,)| value))
-    }
-
-    fn count(&self, sql: &str, params: impl Params) -> Result<i64> {
-        self.value(sql, params).map(Option::unwrap_or_default)
-    }
-
-    pub fn meta<T: FromSql>(&self, key: &str) -> Result<Option<T>> {
-        self.value("SELECT value FROM meta WHERE key = ?", [key])
-    }
-
-    pub fn set_meta(&self, key: &str, value: impl ToSql) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value)).map(drop)
-    }
-
-    pub fn clear_meta(&self, key: &str) -> Result<()> {
-        self.run("DELETE FROM meta WHERE key = ?", [key]).map(drop)
-    }
-
-    /// True the first time that it is asked about `key`, and then not again before `until`.
-    pub fn first_time(&self, key: &str, until: Moment) -> Result<bool> {
-        let sql = "INSERT INTO once VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = ?2 WHERE until <= ?3";
-        Ok(self.run(sql, (key, until, self.now))? == 1)
-    }
-
-    /// Drops what has served its time.
-    pub(crate) fn sweep(&self) -> Result<()> {
-        self.run("DELETE FROM once WHERE until <= ?", [self.now])?;
-        self.run("DELETE FROM passes WHERE expires <= ? AND purpose NOT IN ('bearer', 'metrics')", [self.now])?;
-        let stale = "DELETE FROM steps WHERE (SELECT finished FROM turns WHERE id = turn) < ?";
-        self.run(stale, [self.now - crate::time::DAY]).map(drop)
-    }
-}
-
+pub mod chains;
+pub mod changes;
+mod db;
+pub mod decisions;
+pub mod departures;
+pub mod extensions;
+pub mod file_labels;
+pub mod grants;
+pub mod inbox;
+pub mod jobs;
+pub mod links;
+pub mod meta;
+pub mod movements;
+pub mod notes;
+pub mod outbox;
+pub mod passes;
+pub mod people;
+pub mod records;
+pub mod requests;
+pub mod rooms;
 #[cfg(test)]
-mod tests {
-    use super::*;
+mod shapes;
+pub mod shown;
+pub mod tasks;
+pub mod tool_pins;
+pub mod turns;
+pub mod usage;
+mod wake;
 
-    #[test]
-    fn a_migration_is_preceded_by_a_backup_and_its_result_refused_by_an_older_binary() {
-        let folder = tempfile::tempdir().unwrap();
-        let home = Home::open(folder.path()).unwrap();
-        connect(&home, MIGRATIONS).unwrap().execute("INSERT INTO meta VALUES ('kept', 7)", []).unwrap();
-        let later = [MIGRATIONS, &["UPDATE meta SET value = 8 WHERE key = 'kept'"]].concat();
-        let kept =
-            |store: Connection| store.query_row("SELECT value FROM meta WHERE key = 'kept'", [], |row| row.get(0));
-        assert_eq!(kept(connect(&home, &later).unwrap()), Ok(8));
+pub use db::{Db, Store, is_fault};
+pub use inbox::QueuedInput;
+pub use outbox::Outgoing;
+pub use wake::Wake;
 
-        let backup = std::fs::read_dir(folder.path().join("backups")).unwrap().next().unwrap().unwrap().path();
-        assert_eq!(kept(Connection::open(backup).unwrap()), Ok(7));
-
-        let before = std::fs::read(home.store()).unwrap();
-        assert!(connect(&home, MIGRATIONS).unwrap_err().to_string().contains("newer"));
-        assert_eq!(std::fs::read(home.store()).unwrap(), before);
-    }
-}
+#[path = "../compat/store.rs"]
+mod released;
+pub use released::*;

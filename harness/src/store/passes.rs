@@ -1,75 +1,55 @@
 //! Secrets that stand for an identity or a right. Only their hashes are stored.
 
-use super::Db;
-use crate::time::Moment;
-use crate::{Circle, Identity, text};
+use super::db::Db;
+use crate::random;
 use anyhow::Result;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::PassId;
+use circlet_core::pass::{Pass, PassPurpose};
+use circlet_core::text;
+use circlet_core::time::Moment;
 
-number!(PassId);
+from_row!(Pass { id, purpose, identity, circle, created, expires, last_used });
 
-words! {
-    pub enum Purpose {
-        Bearer = "bearer",
-        Metrics = "metrics",
-        Invitation = "invitation",
-        SignIn = "sign-in",
-        Session = "session",
-    }
+/// Returns the secret, which cannot be had again.
+pub(crate) fn issue(
+    db: &Db,
+    purpose: PassPurpose,
+    identity: Option<&Identity>,
+    circle: Option<Circle>,
+    expires: Option<Moment>,
+) -> Result<String> {
+    // A token has a shape that masking knows. Links must get through to their reader, so they do not.
+    let prefix = if matches!(purpose, PassPurpose::Bearer | PassPurpose::Metrics) { "circlet_" } else { "" };
+    let secret = format!("{prefix}{}", random::hex(24));
+    let sql = "INSERT INTO passes (hash, purpose, identity, circle, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
+    db.run(sql, (text::sha256(&secret), purpose, identity, circle, db.now, expires))?;
+    Ok(secret)
 }
 
-row! {
-    #[derive(serde::Serialize)]
-    pub struct Pass {
-        pub id: PassId,
-        pub purpose: Purpose,
-        pub identity: Option<Identity>,
-        /// What an invitation grants.
-        pub circle: Option<Circle>,
-        pub created: Moment,
-        pub expires: Option<Moment>,
-        pub last_used: Option<Moment>,
-    }
+pub(crate) fn valid(db: &Db, purpose: PassPurpose, secret: &str) -> Result<Option<Pass>> {
+    let sql = "SELECT * FROM passes WHERE hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)";
+    db.one(sql, (text::sha256(secret.trim()), purpose, db.now))
 }
 
-impl Db<'_> {
-    /// Returns the secret, which cannot be had again.
-    pub(crate) fn issue(
-        &self,
-        purpose: Purpose,
-        identity: Option<&Identity>,
-        circle: Option<Circle>,
-        expires: Option<Moment>,
-    ) -> Result<String> {
-        // A token has a shape that masking knows. Links must get through to their reader, so they do not.
-        let prefix = if matches!(purpose, Purpose::Bearer | Purpose::Metrics) { "circlet_" } else { "" };
-        let secret = format!("{prefix}{}", text::random_hex(24));
-        let sql = "INSERT INTO passes (hash, purpose, identity, circle, created, expires) VALUES (?, ?, ?, ?, ?, ?)";
-        self.run(sql, (text::sha256(&secret), purpose, identity, circle, self.now, expires))?;
-        Ok(secret)
-    }
+pub(crate) fn note_use(db: &Db, id: PassId) -> Result<()> {
+    db.run("UPDATE passes SET last_used = ? WHERE id = ?", (db.now, id)).map(drop)
+}
 
-    pub fn valid_pass(&self, purpose: Purpose, secret: &str) -> Result<Option<Pass>> {
-        let sql = "SELECT * FROM passes WHERE hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)";
-        self.one(sql, (text::sha256(secret.trim()), purpose, self.now))
-    }
+pub(crate) fn list(db: &Db, purposes: &[PassPurpose]) -> Result<Vec<Pass>> {
+    let mut passes: Vec<Pass> = db.all("SELECT * FROM passes ORDER BY id", [])?;
+    passes.retain(|pass| purposes.contains(&pass.purpose));
+    Ok(passes)
+}
 
-    pub(crate) fn note_use(&self, id: PassId) -> Result<()> {
-        self.run("UPDATE passes SET last_used = ? WHERE id = ?", (self.now, id)).map(drop)
-    }
+/// Whether an agent still holds a token.
+pub(crate) fn has_token(db: &Db, identity: &Identity) -> Result<bool> {
+    let sql =
+        "SELECT count(*) FROM passes WHERE identity = ? AND purpose = 'bearer' AND (expires IS NULL OR expires > ?)";
+    Ok(db.count(sql, (identity, db.now))? > 0)
+}
 
-    pub fn passes(&self, purposes: &[Purpose]) -> Result<Vec<Pass>> {
-        let mut passes: Vec<Pass> = self.all("SELECT * FROM passes ORDER BY id", [])?;
-        passes.retain(|pass| purposes.contains(&pass.purpose));
-        Ok(passes)
-    }
-
-    /// Whether an agent still holds a token.
-    pub(crate) fn has_token(&self, identity: &Identity) -> Result<bool> {
-        let sql = "SELECT count(*) FROM passes WHERE identity = ? AND purpose = 'bearer' AND (expires IS NULL OR expires > ?)";
-        Ok(self.count(sql, (identity, self.now))? > 0)
-    }
-
-    pub(crate) fn drop_pass(&self, id: PassId) -> Result<()> {
-        self.run("DELETE FROM passes WHERE id = ?", [id]).map(drop)
-    }
+pub(crate) fn remove(db: &Db, id: PassId) -> Result<()> {
+    db.run("DELETE FROM passes WHERE id = ?", [id]).map(drop)
 }

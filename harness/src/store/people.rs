@@ -1,124 +1,149 @@
 //! Who is in which circle, and what they prefer.
 
-use super::{Db, Wake};
-use crate::phrases::Language;
-use crate::time::Moment;
-use crate::{Circle, Identity};
+use super::column::Parameters;
+use super::db::Db;
+use super::wake::Wake;
 use anyhow::Result;
 use chrono_tz::Tz;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::PersonId;
+use circlet_core::person::Person;
+use circlet_core::phrases::Language;
+use circlet_core::text;
 
-row! {
-    pub struct Person {
-        pub identity: Identity,
-        /// The circle in force: a placing that has lapsed no longer counts.
-        pub circle: Circle,
-        pub placed: Option<Circle>,
-        pub until: Option<Moment>,
-        pub blocked: bool,
-        pub given_name: Option<String>,
-        pub own_name: Option<String>,
-        pub timezone: Option<String>,
-        pub language: Option<Language>,
-        pub last_seen: Option<Moment>,
-    }
+from_row!(Person {
+    id,
+    identity,
+    linked,
+    circle,
+    placed,
+    until,
+    blocked,
+    deputy_until,
+    given_name,
+    own_name,
+    timezone,
+    language,
+    last_seen
+});
+
+/// For a query in which `identities` is called `own`.
+macro_rules! linked {
+    () => {
+        "(SELECT json_group_array(identity) FROM identities WHERE person = own.person AND identity != own.identity)"
+    };
 }
 
-impl Person {
-    pub fn name(&self) -> String {
-        self.given_name.clone().or_else(|| self.own_name.clone()).unwrap_or_else(|| self.identity.to_string())
-    }
-
-    /// The name with the identity, since anyone can take any name.
-    pub fn label(&self) -> String {
-        let name = self.given_name.as_ref().or(self.own_name.as_ref());
-        name.map_or_else(|| self.identity.to_string(), |name| format!("{name} ({})", self.identity))
-    }
-
-    pub fn language(&self) -> Language {
-        self.language.unwrap_or_default()
-    }
-
-    pub fn zone(&self, usual: Tz) -> Tz {
-        self.timezone.as_ref().and_then(|name| name.parse().ok()).unwrap_or(usual)
-    }
-
-    pub fn is_owner(&self) -> bool {
-        self.circle == Circle::Owner
-    }
-
-    fn settled(mut self, now: Moment) -> Self {
-        self.placed = self.placed.filter(|_| self.until.is_none_or(|until| now < until));
-        self.circle =
-            if self.blocked { Circle::Others } else { self.placed.unwrap_or(self.identity.starting_circle()) };
-        self
-    }
+/// Everyone has an entry, even if nothing is stored about them.
+pub(crate) fn get(db: &Db, identity: &Identity) -> Result<Person> {
+    let sql = concat!(
+        "SELECT id, ?1 AS identity, ",
+        linked!(),
+        " AS linked, 4 AS circle, placed, until, coalesce(blocked, 0) AS blocked, deputy_until, given_name, own_name,
+          timezone, language, last_seen
+          FROM (SELECT 1) LEFT JOIN identities own ON identity = ?1 LEFT JOIN people ON id = person"
+    );
+    Ok(db.one::<Person>(sql, [identity])?.expect("the outer join gives a row").settled(db.now))
 }
 
-impl Db<'_> {
-    /// Everyone has an entry, even if nothing is stored about them.
-    pub fn person(&self, identity: &Identity) -> Result<Person> {
-        let sql =
-            "SELECT ?1 AS identity, 4 AS circle, placed, until, coalesce(blocked, 0) AS blocked, given_name, own_name,
-                   timezone, language, last_seen FROM (SELECT 1) LEFT JOIN people ON identity = ?1";
-        Ok(self.one::<Person>(sql, [identity])?.expect("the outer join gives a row").settled(self.now))
-    }
+/// One entry for each identity.
+fn people_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec<Person>> {
+    let sql = format!(
+        "SELECT id, identity, {} AS linked, 4 AS circle, placed, until, blocked, deputy_until, given_name, own_name,
+         timezone, language, last_seen FROM people JOIN identities own ON person = id WHERE {condition}",
+        linked!()
+    );
+    let people = db.all::<Person>(&sql, params)?;
+    Ok(people.into_iter().map(|person| person.settled(db.now)).collect())
+}
 
-    fn people_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Person>> {
-        let people = self.all::<Person>(&format!("SELECT *, 4 AS circle FROM people WHERE {condition}"), params)?;
-        Ok(people.into_iter().map(|person| person.settled(self.now)).collect())
-    }
+/// Those whom a person has placed or blocked, most trusted first.
+pub(crate) fn listed(db: &Db) -> Result<Vec<Person>> {
+    let mut people = people_where(db, "placed IS NOT NULL OR blocked", [])?;
+    people.retain(|person| person.placed.is_some() || person.blocked);
+    people.sort_by_key(|person| (person.circle.number(), person.identity.clone()));
+    Ok(people)
+}
 
-    /// Those whom a person has placed or blocked, most trusted first.
-    pub fn listed_people(&self) -> Result<Vec<Person>> {
-        let mut people = self.people_where("placed IS NOT NULL OR blocked", [])?;
-        people.retain(|person| person.placed.is_some() || person.blocked);
-        people.sort_by_key(|person| (person.circle.number(), person.identity.clone()));
-        Ok(people)
-    }
+pub(crate) fn recent_strangers(db: &Db, limit: u32) -> Result<Vec<Person>> {
+    people_where(db, "placed IS NULL AND NOT blocked AND identity != 'cli' ORDER BY last_seen DESC LIMIT ?", [limit])
+}
 
-    pub fn recent_strangers(&self, limit: u32) -> Result<Vec<Person>> {
-        self.people_where(
-            "placed IS NULL AND NOT blocked AND identity != 'cli' ORDER BY last_seen DESC LIMIT ?",
-            [limit],
-        )
-    }
+/// Those placed in `circle` or a more trusted one.
+pub(crate) fn placed_from(db: &Db, circle: Circle) -> Result<Vec<Person>> {
+    let mut people = people_where(db, "placed <= ?", [circle])?;
+    people.retain(|person| person.circle.is_at_least(circle) && !person.blocked);
+    Ok(people)
+}
 
-    /// Those placed in `circle` or a more trusted one.
-    pub fn people_from(&self, circle: Circle) -> Result<Vec<Person>> {
-        let mut people = self.people_where("placed <= ?", [circle])?;
-        people.retain(|person| person.circle.is_at_least(circle) && !person.blocked);
-        Ok(people)
-    }
+/// The owners whom circlet can write to.
+pub(crate) fn owners(db: &Db) -> Result<Vec<Person>> {
+    let mut owners = placed_from(db, Circle::Owner)?;
+    owners.retain(|owner| matches!(owner.identity, Identity::Chat { .. } | Identity::Portal(_)));
+    owners.sort_by(|one, other| one.identity.cmp(&other.identity));
+    Ok(owners)
+}
 
-    /// The owners whom circlet can write to.
-    pub fn owners(&self) -> Result<Vec<Person>> {
-        let mut owners = self.people_from(Circle::Owner)?;
-        owners.retain(|owner| matches!(owner.identity, Identity::Telegram(_) | Identity::Portal(_)));
-        owners.sort_by(|one, other| one.identity.cmp(&other.identity));
-        Ok(owners)
-    }
+pub(crate) fn has_chat_owner(db: &Db) -> Result<bool> {
+    Ok(owners(db)?.iter().any(|owner| owner.identity.channel().is_some()))
+}
 
-    pub fn has_telegram_owner(&self) -> Result<bool> {
-        Ok(self.owners()?.iter().any(|owner| matches!(owner.identity, Identity::Telegram(_))))
+/// The person whom `identity` belongs to, who is added if they are new.
+fn find_or_add(db: &Db, identity: &Identity) -> Result<PersonId> {
+    if let Some(id) = db.value("SELECT person FROM identities WHERE identity = ?", [identity])? {
+        return Ok(id);
     }
+    let id = PersonId(db.insert("INSERT INTO people DEFAULT VALUES", [])?);
+    db.run("INSERT INTO identities (identity, person) VALUES (?, ?)", (identity, id))?;
+    Ok(id)
+}
 
-    /// Notes that someone has spoken.
-    pub fn seen(&self, identity: &Identity, name: Option<&str>, language: Option<Language>) -> Result<()> {
-        let sql =
-            "INSERT INTO people (identity, own_name, language, last_seen) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
-                   SET own_name = coalesce(?2, own_name), language = coalesce(?3, language), last_seen = ?4";
-        self.run(sql, (identity, name.map(|name| crate::text::excerpt(name, 64)), language, self.now)).map(drop)
-    }
+/// Notes that someone has spoken.
+pub(crate) fn note_seen(db: &Db, identity: &Identity, name: Option<&str>, language: Option<Language>) -> Result<()> {
+    find_or_add(db, identity)?;
+    let sql = "UPDATE identities SET own_name = coalesce(?, own_name), language = coalesce(?, language), last_seen = ?
+               WHERE identity = ?";
+    db.run(sql, (name.map(|name| text::excerpt(name, 64)), language, db.now, identity)).map(drop)
+}
 
-    pub(crate) fn set_trust(&self, person: &Person) -> Result<()> {
-        let sql = "INSERT INTO people (identity, placed, until, blocked, given_name) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET placed = ?2, until = ?3, blocked = ?4, given_name = ?5";
-        self.wake(Wake::Everything);
-        self.run(sql, (&person.identity, person.placed, person.until, person.blocked, &person.given_name)).map(drop)
-    }
+pub(crate) fn set_trust(db: &Db, person: &Person) -> Result<()> {
+    db.wake(Wake::Everything);
+    let id = find_or_add(db, &person.identity)?;
+    let sql = "UPDATE people SET placed = ?, until = ?, blocked = ?, given_name = ?, deputy_until = ? WHERE id = ?";
+    db.run(sql, (person.placed, person.until, person.blocked, &person.given_name, person.deputy_until, id)).map(drop)
+}
 
-    pub(crate) fn set_timezone(&self, identity: &Identity, zone: Tz) -> Result<()> {
-        let sql = "INSERT INTO people (identity, timezone) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET timezone = ?2";
-        self.run(sql, (identity, zone.name())).map(drop)
-    }
+pub(crate) fn set_timezone(db: &Db, identity: &Identity, zone: Tz) -> Result<()> {
+    db.run("UPDATE people SET timezone = ? WHERE id = ?", (zone.name(), find_or_add(db, identity)?)).map(drop)
+}
+
+pub(crate) fn note_direct_chat(db: &Db, identity: &Identity) -> Result<()> {
+    db.run("UPDATE identities SET last_chat = ? WHERE identity = ?", (db.now, identity)).map(drop)
+}
+
+/// The identity by which someone last wrote in a chat service's direct chat.
+pub(crate) fn last_chat(db: &Db, person: &Person) -> Result<Option<Identity>> {
+    db.value("SELECT identity FROM identities WHERE person = ? AND last_chat > 0 ORDER BY last_chat DESC", [person.id])
+}
+
+/// `other`, which must be linked to nothing, becomes one of the identities of `to`'s person.
+pub(crate) fn link(db: &Db, to: &Identity, other: &Identity) -> Result<()> {
+    db.wake(Wake::Everything);
+    let (person, former) = (find_or_add(db, to)?, find_or_add(db, other)?);
+    let sql =
+        "UPDATE people SET timezone = coalesce(timezone, (SELECT timezone FROM people WHERE id = ?)) WHERE id = ?";
+    db.run(sql, (former, person))?;
+    db.run("UPDATE identities SET person = ?, former_person = ? WHERE identity = ?", (person, former, other)).map(drop)
+}
+
+/// Makes an identity a person of its own again: the one that it was before it was linked, or else a new one.
+pub(crate) fn unlink(db: &Db, identity: &Identity) -> Result<()> {
+    let own = match db.value("SELECT former_person FROM identities WHERE identity = ?", [identity])? {
+        Some(former) => former,
+        None => PersonId(db.insert("INSERT INTO people DEFAULT VALUES", [])?),
+    };
+    let sql = "UPDATE people SET timezone = (SELECT timezone FROM people WHERE id = ?) WHERE id = ?";
+    db.run(sql, (find_or_add(db, identity)?, own))?;
+    db.run("UPDATE identities SET person = ?, former_person = NULL WHERE identity = ?", (own, identity)).map(drop)
 }

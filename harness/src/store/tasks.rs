@@ -1,117 +1,87 @@
 //! Reminders and tasks that have yet to run.
 
-use super::{Db, RoomId, TurnId, Wake};
-use crate::time::Moment;
-use crate::visibility::{Provenance, Viewer};
-use crate::{Circle, Identity};
+use super::db::Db;
+use super::wake::Wake;
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use chrono_tz::Tz;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{RoomId, TaskId, TurnId};
+use circlet_core::person::Person;
+use circlet_core::task::Task;
+use circlet_core::time::Moment;
 
-number!(TaskId);
+from_row!(Task { id, identity, room, circle, influence, privacy, kind = "errand", text, cron, zone, next, failures, origin, inherited });
 
-words! {
-    pub enum Errand {
-        /// Delivered as written.
-        Reminder = "reminder",
-        /// Run as a turn.
-        Task = "task",
-    }
+/// The given id is ignored.
+pub(crate) fn add(db: &Db, task: &Task) -> Result<TaskId> {
+    db.wake(Wake::Timer);
+    let sql = "INSERT INTO tasks (identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin, inherited)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let Task { identity, room, circle, influence, privacy, kind, text, cron, zone, next, origin, inherited, .. } = task;
+    db.insert(sql, (identity, room, circle, influence, privacy, kind, text, cron, zone, next, origin, inherited))
+        .map(TaskId)
 }
 
-row! {
-    #[derive(Serialize, Deserialize)]
-    pub struct Task {
-        pub id: TaskId,
-        pub identity: Identity,
-        pub room: RoomId,
-        pub circle: Circle,
-        pub influence: Circle,
-        /// The room's audience when it was made.
-        pub privacy: Circle,
-        pub errand: Errand,
-        pub text: String,
-        pub cron: Option<String>,
-        pub zone: String,
-        /// `None` while it is paused.
-        pub next: Option<Moment>,
-        pub failures: u32,
-        /// The turn that made it. Forgetting that turn's request takes the task and what it has said along.
-        pub origin: Option<TurnId>,
-    }
+pub(crate) fn get(db: &Db, id: TaskId) -> Result<Option<Task>> {
+    db.one("SELECT * FROM tasks WHERE id = ?", [id])
 }
 
-impl Db<'_> {
-    /// The given id is ignored.
-    pub(crate) fn add_task(&self, task: &Task) -> Result<TaskId> {
-        self.wake(Wake::Timer);
-        let sql =
-            "INSERT INTO tasks (identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let Task { identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin, .. } = task;
-        self.insert(sql, (identity, room, circle, influence, privacy, errand, text, cron, zone, next, origin))
-            .map(TaskId)
-    }
+/// Soonest first, and paused ones last.
+pub(crate) fn list(db: &Db) -> Result<Vec<Task>> {
+    db.all("SELECT * FROM tasks ORDER BY next NULLS LAST, id", [])
+}
 
-    pub fn task(&self, id: TaskId) -> Result<Option<Task>> {
-        self.one("SELECT * FROM tasks WHERE id = ?", [id])
-    }
+pub(crate) fn count(db: &Db, person: &Person) -> Result<i64> {
+    person.identities().map(|own| db.count("SELECT count(*) FROM tasks WHERE identity = ?", [own])).sum()
+}
 
-    /// Soonest first, and paused ones last.
-    pub fn tasks(&self) -> Result<Vec<Task>> {
-        self.all("SELECT * FROM tasks ORDER BY next NULLS LAST, id", [])
-    }
+pub(crate) fn due(db: &Db, limit: u32) -> Result<Vec<Task>> {
+    db.all("SELECT * FROM tasks WHERE next <= ? ORDER BY next LIMIT ?", (db.now, limit))
+}
 
-    /// A task is listed only where a record of its room would be seen.
-    pub fn sees_task(&self, viewer: &Viewer, task: &Task) -> Result<bool> {
-        Ok(viewer.sees(Provenance { privacy: task.privacy, ..self.room(task.room)?.provenance() }))
-    }
+/// When a task or a request's expiry is next due.
+pub(crate) fn next_due(db: &Db) -> Result<Option<Moment>> {
+    let sql = "SELECT min(due) FROM (SELECT min(next) AS due FROM tasks WHERE next IS NOT NULL
+               UNION ALL SELECT min(expires) FROM approvals WHERE ruling IS NULL)";
+    db.value(sql, [])
+}
 
-    pub fn tasks_seen_by(&self, viewer: &Viewer) -> Result<Vec<Task>> {
-        let seen = |task: Task| self.sees_task(viewer, &task).map(|seen| seen.then_some(task)).transpose();
-        self.tasks()?.into_iter().filter_map(seen).collect()
-    }
+/// Whether an earlier run still waits, works or is parked.
+pub(crate) fn is_under_way(db: &Db, task: &Task) -> Result<bool> {
+    let sql = "SELECT (SELECT count(*) FROM inbox WHERE room = ?1 AND input ->> '$.task.task.id' = ?2)
+               + (SELECT count(*) FROM turns WHERE finished IS NULL AND frame ->> '$.purpose.task.id' = ?2)";
+    Ok(db.count(sql, (task.room, task.id))? > 0)
+}
 
-    pub(crate) fn task_count(&self, identity: &Identity) -> Result<i64> {
-        self.count("SELECT count(*) FROM tasks WHERE identity = ?", [identity])
-    }
+pub(crate) fn reschedule(db: &Db, id: TaskId, next: Option<Moment>, failures: u32) -> Result<()> {
+    db.wake(Wake::Timer);
+    db.run("UPDATE tasks SET next = ?, failures = ? WHERE id = ?", (next, failures, id)).map(drop)
+}
 
-    pub(crate) fn due_tasks(&self, limit: u32) -> Result<Vec<Task>> {
-        self.all("SELECT * FROM tasks WHERE next <= ? ORDER BY next LIMIT ?", (self.now, limit))
-    }
+pub(crate) fn set_zone(db: &Db, id: TaskId, zone: Tz, next: Option<Moment>) -> Result<()> {
+    db.wake(Wake::Timer);
+    db.run("UPDATE tasks SET zone = ?, next = ? WHERE id = ?", (zone.name(), next, id)).map(drop)
+}
 
-    /// When a task or a request's expiry is next due.
-    pub(crate) fn next_due(&self) -> Result<Option<Moment>> {
-        let sql = "SELECT min(due) FROM (SELECT min(next) AS due FROM tasks WHERE next IS NOT NULL
-                   UNION ALL SELECT min(expires) FROM approvals WHERE ruling IS NULL)";
-        self.value(sql, [])
-    }
+pub(crate) fn remove(db: &Db, id: TaskId) -> Result<()> {
+    db.run("DELETE FROM tasks WHERE id = ?", [id]).map(drop)
+}
 
-    /// Whether an earlier run still waits, works or is parked.
-    pub(crate) fn task_is_under_way(&self, task: &Task) -> Result<bool> {
-        let sql = "SELECT (SELECT count(*) FROM inbox WHERE room = ?1 AND input ->> '$.task.task.id' = ?2)
-                   + (SELECT count(*) FROM turns WHERE finished IS NULL AND frame ->> '$.purpose.task.id' = ?2)";
-        Ok(self.count(sql, (task.room, task.id))? > 0)
-    }
+/// The unfinished runs of the tasks that a turn made.
+pub(crate) fn runs_made_by(db: &Db, turn: TurnId) -> Result<Vec<TurnId>> {
+    db.values(
+        "SELECT id FROM turns INDEXED BY turns_open WHERE finished IS NULL AND frame ->> '$.purpose.task.origin' = ?",
+        [turn],
+    )
+}
 
-    pub(crate) fn reschedule(&self, id: TaskId, next: Option<Moment>, failures: u32) -> Result<()> {
-        self.wake(Wake::Timer);
-        self.run("UPDATE tasks SET next = ?, failures = ? WHERE id = ?", (next, failures, id)).map(drop)
-    }
+/// With their runs that have yet to begin.
+pub(crate) fn remove_made_by(db: &Db, turn: TurnId) -> Result<()> {
+    db.run("DELETE FROM inbox WHERE input ->> '$.task.task.origin' = ?", [turn])?;
+    db.values("SELECT id FROM tasks WHERE origin = ?", [turn])?.into_iter().try_for_each(|id| remove(db, id))
+}
 
-    pub(crate) fn drop_task(&self, id: TaskId) -> Result<()> {
-        self.run("DELETE FROM task_releases WHERE task = ?", [id])?;
-        self.run("DELETE FROM tasks WHERE id = ?", [id]).map(drop)
-    }
-
-    pub(super) fn drop_tasks_made_by(&self, turn: TurnId) -> Result<()> {
-        self.values("SELECT id FROM tasks WHERE origin = ?", [turn])?.into_iter().try_for_each(|id| self.drop_task(id))
-    }
-
-    pub(crate) fn confirm_destination(&self, task: TaskId, destination: &str) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO task_releases VALUES (?, ?)", (task, destination)).map(drop)
-    }
-
-    pub(crate) fn confirmed_destinations(&self, task: TaskId) -> Result<Vec<String>> {
-        self.values("SELECT destination FROM task_releases WHERE task = ?", [task])
-    }
+pub(crate) fn remove_in(db: &Db, place: RoomId, identity: &Identity) -> Result<()> {
+    let sql = "DELETE FROM tasks WHERE identity = ?2 AND room IN (SELECT id FROM rooms WHERE id = ?1 OR place = ?1)";
+    db.run(sql, (place, identity)).map(drop)
 }

@@ -1,222 +1,195 @@
 //! Turns, their steps, and the route that each took.
 
-use super::{Db, Lane, RoomId, Wake};
-use crate::guard::{Decision, Rule};
-use crate::model::{Message, Usage};
-use crate::policy::{Depth, Tick};
-use crate::time::Moment;
-use crate::turn::Frame;
-use crate::{Address, Circle, Identity, Labels};
+use super::db::Db;
+use super::wake::Wake;
 use anyhow::{Context, Result};
-use serde::Serialize;
+use circlet_core::allowance::KnownLinks;
+use circlet_core::checkpoint::Checkpoint;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{RoomId, TurnId};
+use circlet_core::input::Lane;
+use circlet_core::labels::Labels;
+use circlet_core::message::{Message, Usage};
+use circlet_core::policy::{Depth, Tick};
+use circlet_core::rule::{Decision, Rule};
+use circlet_core::turn_log::{CallEntry, HookRun, RetryOutcome, Turn, TurnFilter, TurnState};
 
-number!(TurnId);
+from_row!(Turn {
+    id,
+    identity,
+    room,
+    tick,
+    circle,
+    influence,
+    labels,
+    depth,
+    recalled,
+    state,
+    started,
+    finished,
+    model,
+    model_calls,
+    model_millis,
+    input_tokens,
+    output_tokens,
+    cost,
+    retry
+});
 
-impl TurnId {
-    /// For work in a room that is no turn: fetching attachments, or compacting on request.
-    pub const NONE: Self = Self(0);
+from_row!(CallEntry { time, tool, summary, decision, rule, exit_code, millis });
+
+from_row!(HookRun { plugin, hook, vetoed, millis });
+
+const SELECT: &str =
+    "SELECT t.id, identity, address AS room, tick, circle, influence, labels, depth, recalled, state, started,
+    finished, model, model_calls, model_millis, input_tokens, output_tokens, cost, retry
+    FROM turns t CROSS JOIN rooms ON rooms.id = t.room";
+
+pub(crate) fn add(
+    db: &Db,
+    room: RoomId,
+    identity: &Identity,
+    tick: Tick,
+    depth: Depth,
+    recalled: usize,
+    labels: &Labels,
+) -> Result<TurnId> {
+    let sql = "INSERT INTO turns (room, identity, tick, labels, circle, influence, depth, recalled, state, started)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', ?)";
+    let values = (room, identity, tick, labels, labels.circle(), labels.influence(), depth, recalled as i64, db.now);
+    db.insert(sql, values).map(TurnId)
 }
 
-words! {
-    pub enum TurnState {
-        Running = "running",
-        Parked = "parked",
-        Done = "done",
-        Failed = "failed",
-        Cancelled = "cancelled",
-    }
+pub(crate) fn save(db: &Db, id: TurnId, labels: &Labels, checkpoint: &Checkpoint) -> Result<()> {
+    let sql = "UPDATE turns SET labels = ?, influence = ?, frame = ? WHERE id = ? AND finished IS NULL";
+    db.run(sql, (labels, labels.influence(), checkpoint, id)).map(drop)
 }
 
-row! {
-    #[derive(Serialize)]
-    pub struct Turn {
-        pub id: TurnId,
-        pub identity: Identity,
-        pub room: Address,
-        pub tick: Tick,
-        pub circle: Circle,
-        pub influence: Circle,
-        pub labels: Labels,
-        pub depth: Depth,
-        pub recalled: u32,
-        pub state: TurnState,
-        pub started: Moment,
-        pub finished: Option<Moment>,
-        pub model: Option<String>,
-        pub model_calls: u32,
-        pub model_millis: i64,
-        pub input_tokens: i64,
-        pub output_tokens: i64,
-        pub cost: f64,
-    }
+pub(crate) fn note_model_call(db: &Db, id: TurnId, model: &str, millis: i64, usage: Usage, cost: f64) -> Result<()> {
+    let sql = "UPDATE turns SET model = ?, model_calls = model_calls + 1, model_millis = model_millis + ?,
+               input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, cost = cost + ? WHERE id = ?";
+    db.run(sql, (model, millis, usage.input, usage.output, cost, id)).map(drop)
 }
 
-row! {
-    #[derive(Serialize)]
-    pub struct CallEntry {
-        pub time: Moment,
-        pub tool: String,
-        pub summary: String,
-        pub decision: Decision,
-        pub rule: Rule,
-        pub exit_code: Option<i32>,
-        pub millis: Option<i64>,
-    }
+pub(crate) fn note_retry(db: &Db, id: TurnId, outcome: RetryOutcome) -> Result<()> {
+    db.run("UPDATE turns SET retry = ? WHERE id = ?", (outcome, id)).map(drop)
 }
 
-row! {
-    #[derive(Serialize)]
-    pub struct HookRun {
-        pub plugin: String,
-        pub hook: String,
-        pub vetoed: bool,
-        pub millis: i64,
-    }
+pub(crate) fn set_links(db: &Db, id: TurnId, links: &KnownLinks) -> Result<()> {
+    db.run("UPDATE turns SET links = ? WHERE id = ?", (links, id)).map(drop)
 }
 
-#[derive(Clone, Default)]
-pub struct TurnFilter {
-    pub identity: Option<Identity>,
-    pub room: Option<RoomId>,
-    pub circle: Option<Circle>,
-    pub before: Option<TurnId>,
+pub(crate) fn links(db: &Db, id: TurnId) -> Result<Option<KnownLinks>> {
+    db.value("SELECT links FROM turns WHERE id = ?", [id])
 }
 
-const SELECT: &str = "SELECT t.id, identity, address AS room, tick, circle, influence, labels, depth, recalled, state, started,
-    finished, model, model_calls, model_millis, input_tokens, output_tokens, cost FROM turns t CROSS JOIN rooms ON rooms.id = t.room";
+pub(crate) fn park(db: &Db, id: TurnId) -> Result<()> {
+    db.run("UPDATE turns SET state = 'parked' WHERE id = ?", [id]).map(drop)
+}
 
-impl Db<'_> {
-    pub(crate) fn add_turn(
-        &self,
-        room: RoomId,
-        identity: &Identity,
-        tick: Tick,
-        depth: Depth,
-        recalled: usize,
-        labels: &Labels,
-    ) -> Result<TurnId> {
-        let sql = "INSERT INTO turns (room, identity, tick, labels, circle, influence, depth, recalled, state, started)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', ?)";
-        let values =
-            (room, identity, tick, labels, labels.circle(), labels.influence(), depth, recalled as i64, self.now);
-        self.insert(sql, values).map(TurnId)
-    }
+pub(crate) fn unpark(db: &Db, id: TurnId, room: RoomId) -> Result<()> {
+    db.wake(Wake::Inbox(room, Lane::Turns));
+    db.run("UPDATE turns SET state = 'running' WHERE id = ? AND state = 'parked'", [id]).map(drop)
+}
 
-    pub(crate) fn save_turn(&self, id: TurnId, labels: &Labels, frame: &Frame) -> Result<()> {
-        let sql = "UPDATE turns SET labels = ?, influence = ?, frame = ? WHERE id = ? AND finished IS NULL";
-        self.run(sql, (labels, labels.influence(), frame, id)).map(drop)
-    }
+pub(crate) fn finish(db: &Db, id: TurnId, state: TurnState, needed_recall: Option<bool>) -> Result<()> {
+    let sql = "UPDATE turns SET state = ?, finished = ?, frame = NULL, needed_recall = ? WHERE id = ?";
+    db.run(sql, (state, db.now, needed_recall, id))?;
+    set_steps(db, id, &[])
+}
 
-    pub(crate) fn note_model_call(&self, id: TurnId, model: &str, millis: i64, usage: Usage, cost: f64) -> Result<()> {
-        let sql = "UPDATE turns SET model = ?, model_calls = model_calls + 1, model_millis = model_millis + ?,
-                   input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, cost = cost + ? WHERE id = ?";
-        self.run(sql, (model, millis, usage.input, usage.output, cost, id)).map(drop)
-    }
+/// A turn that was interrupted, or whose question has been answered.
+pub(crate) fn resumable(db: &Db, room: RoomId) -> Result<Option<(TurnId, Checkpoint)>> {
+    db.one("SELECT id, frame FROM turns WHERE room = ? AND finished IS NULL AND state = 'running' ORDER BY id", [room])
+}
 
-    pub(crate) fn park(&self, id: TurnId) -> Result<()> {
-        self.run("UPDATE turns SET state = 'parked' WHERE id = ?", [id]).map(drop)
-    }
+pub(crate) fn get(db: &Db, id: TurnId) -> Result<Turn> {
+    find(db, id)?.with_context(|| format!("there is no turn {id}"))
+}
 
-    pub(crate) fn unpark(&self, id: TurnId, room: RoomId) -> Result<()> {
-        self.wake(Wake::Inbox(room, Lane::Turns));
-        self.run("UPDATE turns SET state = 'running' WHERE id = ? AND state = 'parked'", [id]).map(drop)
-    }
+pub(crate) fn find(db: &Db, id: TurnId) -> Result<Option<Turn>> {
+    db.one(&format!("{SELECT} WHERE t.id = ?"), [id])
+}
 
-    pub(crate) fn finish_turn(&self, id: TurnId, state: TurnState, needed_recall: Option<bool>) -> Result<()> {
-        let sql = "UPDATE turns SET state = ?, finished = ?, frame = NULL, needed_recall = ? WHERE id = ?";
-        self.run(sql, (state, self.now, needed_recall, id))?;
-        self.set_steps(id, &[])
-    }
+/// Newest first.
+pub(crate) fn list(db: &Db, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>> {
+    // Spelled out, so that the indexes by person and by circle can serve.
+    let whose = if filter.identity.is_some() { "identity = ?1" } else { "?1 IS NULL" };
+    let circle = if filter.circle.is_some() { "circle = ?3" } else { "?3 IS NULL" };
+    let sql = format!(
+        "{SELECT} WHERE {whose} AND (?2 IS NULL OR t.room = ?2) AND {circle} AND t.id < ?4
+         ORDER BY t.id DESC LIMIT ?5"
+    );
+    db.all(&sql, (&filter.identity, filter.room, filter.circle, filter.before.unwrap_or(TurnId(i64::MAX)), limit))
+}
 
-    /// A turn that was interrupted, or whose question has been answered.
-    pub(crate) fn resumable_turn(&self, room: RoomId) -> Result<Option<(TurnId, Frame)>> {
-        self.one(
-            "SELECT id, frame FROM turns WHERE room = ? AND finished IS NULL AND state = 'running' ORDER BY id",
-            [room],
-        )
-    }
+/// What people wrote, and whether the answer needed recall; oldest first.
+pub(crate) fn depth_log(db: &Db, limit: u32) -> Result<Vec<(String, bool)>> {
+    let sql =
+        "SELECT text, needed FROM (SELECT t.id, group_concat(r.text, ' ') AS text, needed_recall AS needed FROM turns t
+               JOIN records r ON r.turn = t.id AND r.role = 'message' WHERE needed_recall IS NOT NULL
+               GROUP BY t.id ORDER BY t.id DESC LIMIT ?) ORDER BY id";
+    db.all(sql, [limit])
+}
 
-    pub fn turn(&self, id: TurnId) -> Result<Turn> {
-        self.one(&format!("{SELECT} WHERE t.id = ?"), [id])?.with_context(|| format!("there is no turn {id}"))
-    }
+pub(crate) fn steps(db: &Db, turn: TurnId) -> Result<Vec<Message>> {
+    db.values("SELECT message FROM steps WHERE turn = ? ORDER BY id", [turn])
+}
 
-    /// Newest first.
-    pub fn turns(&self, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>> {
-        // Spelled out, so that the indexes by person and by circle can serve.
-        let whose = if filter.identity.is_some() { "identity = ?1" } else { "?1 IS NULL" };
-        let circle = if filter.circle.is_some() { "circle = ?3" } else { "?3 IS NULL" };
-        let sql = format!(
-            "{SELECT} WHERE {whose} AND (?2 IS NULL OR t.room = ?2) AND {circle} AND t.id < ?4
-             ORDER BY t.id DESC LIMIT ?5"
-        );
-        self.all(&sql, (&filter.identity, filter.room, filter.circle, filter.before.unwrap_or(TurnId(i64::MAX)), limit))
-    }
+pub(crate) fn add_step(db: &Db, turn: TurnId, message: &Message) -> Result<()> {
+    db.run("INSERT INTO steps (turn, message) VALUES (?, ?)", (turn, message)).map(drop)
+}
 
-    /// What people wrote, and whether the answer needed recall; oldest first.
-    pub(crate) fn depth_log(&self, limit: u32) -> Result<Vec<(String, bool)>> {
-        let sql = "SELECT text, needed FROM (SELECT t.id, group_concat(r.text, ' ') AS text, needed_recall AS needed FROM turns t
-                   JOIN records r ON r.turn = t.id AND r.role = 'message' WHERE needed_recall IS NOT NULL
-                   GROUP BY t.id ORDER BY t.id DESC LIMIT ?) ORDER BY id";
-        self.all(sql, [limit])
-    }
+pub(crate) fn set_steps(db: &Db, turn: TurnId, messages: &[Message]) -> Result<()> {
+    db.run("DELETE FROM steps WHERE turn = ?", [turn])?;
+    messages.iter().try_for_each(|message| add_step(db, turn, message))
+}
 
-    pub fn steps(&self, turn: TurnId) -> Result<Vec<Message>> {
-        self.values("SELECT message FROM steps WHERE turn = ? ORDER BY id", [turn])
-    }
+pub(crate) fn add_call(
+    db: &Db,
+    turn: TurnId,
+    tool: &str,
+    summary: &str,
+    decision: Decision,
+    rule: Rule,
+) -> Result<i64> {
+    let sql = "INSERT INTO calls (turn, time, tool, summary, decision, rule) VALUES (?, ?, ?, ?, ?, ?)";
+    db.insert(sql, (turn, db.now, tool, summary, decision, rule))
+}
 
-    pub(crate) fn add_step(&self, turn: TurnId, message: &Message) -> Result<()> {
-        self.run("INSERT INTO steps (turn, message) VALUES (?, ?)", (turn, message)).map(drop)
-    }
+pub(crate) fn note_call_ended(db: &Db, call: i64, exit_code: i32, millis: i64) -> Result<()> {
+    db.run("UPDATE calls SET exit_code = ?, millis = ? WHERE id = ?", (exit_code, millis, call)).map(drop)
+}
 
-    pub(crate) fn set_steps(&self, turn: TurnId, messages: &[Message]) -> Result<()> {
-        self.run("DELETE FROM steps WHERE turn = ?", [turn])?;
-        messages.iter().try_for_each(|message| self.add_step(turn, message))
-    }
+/// The tools of the calls that were started and have no outcome.
+pub(crate) fn interrupted_calls(db: &Db, turn: TurnId) -> Result<Vec<String>> {
+    db.values("SELECT tool FROM calls WHERE turn = ? AND decision = 'allow' AND exit_code IS NULL", [turn])
+}
 
-    pub(crate) fn add_call(
-        &self,
-        turn: TurnId,
-        tool: &str,
-        summary: &str,
-        decision: Decision,
-        rule: Rule,
-    ) -> Result<i64> {
-        let sql = "INSERT INTO calls (turn, time, tool, summary, decision, rule) VALUES (?, ?, ?, ?, ?, ?)";
-        self.insert(sql, (turn, self.now, tool, summary, decision, rule))
-    }
+pub(crate) fn calls(db: &Db, turn: TurnId) -> Result<Vec<CallEntry>> {
+    db.all("SELECT * FROM calls WHERE turn = ? ORDER BY id", [turn])
+}
 
-    pub(crate) fn note_call_ended(&self, call: i64, exit_code: i32, millis: i64) -> Result<()> {
-        self.run("UPDATE calls SET exit_code = ?, millis = ? WHERE id = ?", (exit_code, millis, call)).map(drop)
-    }
+pub(crate) fn add_hook_run(db: &Db, turn: TurnId, run: &HookRun) -> Result<()> {
+    db.run("INSERT INTO hook_runs VALUES (?, ?, ?, ?, ?)", (turn, &run.plugin, &run.hook, run.vetoed, run.millis))
+        .map(drop)
+}
 
-    /// The tools of the calls that were started and have no outcome.
-    pub(crate) fn interrupted_calls(&self, turn: TurnId) -> Result<Vec<String>> {
-        self.values("SELECT tool FROM calls WHERE turn = ? AND decision = 'allow' AND exit_code IS NULL", [turn])
-    }
+pub(crate) fn hook_runs(db: &Db, turn: TurnId) -> Result<Vec<HookRun>> {
+    db.all("SELECT * FROM hook_runs WHERE turn = ? ORDER BY rowid", [turn])
+}
 
-    pub fn calls(&self, turn: TurnId) -> Result<Vec<CallEntry>> {
-        self.all("SELECT * FROM calls WHERE turn = ? ORDER BY id", [turn])
-    }
-
-    pub(crate) fn add_hook_run(&self, turn: TurnId, run: &HookRun) -> Result<()> {
-        self.run("INSERT INTO hook_runs VALUES (?, ?, ?, ?, ?)", (turn, &run.plugin, &run.hook, run.vetoed, run.millis))
-            .map(drop)
-    }
-
-    pub fn hook_runs(&self, turn: TurnId) -> Result<Vec<HookRun>> {
-        self.all("SELECT * FROM hook_runs WHERE turn = ? ORDER BY rowid", [turn])
-    }
-
-    pub(crate) fn add_change(&self, turn: TurnId, path: &str, replaced: Option<&str>) -> Result<()> {
-        self.run("INSERT INTO changes (turn, path, replaced) VALUES (?, ?, ?)", (turn, path, replaced)).map(drop)
-    }
-
-    /// Newest first: the change's id, the path, and where what it replaced is kept.
-    pub(crate) fn changes(&self, turn: TurnId) -> Result<Vec<(i64, String, Option<String>)>> {
-        self.all("SELECT id, path, replaced FROM changes WHERE turn = ? ORDER BY id DESC", [turn])
-    }
-
-    pub(crate) fn drop_change(&self, id: i64) -> Result<()> {
-        self.run("DELETE FROM changes WHERE id = ?", [id]).map(drop)
-    }
+/// Blanks the arguments and results of a turn's calls. A request that still waits keeps them unless `even_waiting`.
+pub(crate) fn blank_calls(db: &Db, turn: TurnId, even_waiting: bool) -> Result<()> {
+    db.run("UPDATE records SET exchange = NULL WHERE turn = ?", [turn])?;
+    db.run("DELETE FROM decisions WHERE turn = ?", [turn])?;
+    db.run("UPDATE turns SET links = NULL WHERE id = ?", [turn])?;
+    db.run("UPDATE calls SET summary = '' WHERE turn = ?", [turn])?;
+    let sql =
+        "UPDATE approvals SET question = json_set(question, '$.args', json('{}'), '$.release', NULL, '$.leaves_to', NULL, '$.target', NULL,
+                                                 '$.standing', NULL)
+               WHERE turn = ? AND (ruling IS NOT NULL OR ?)";
+    db.run(sql, (turn, even_waiting))?;
+    let sql = "DELETE FROM steps WHERE turn = ?1 AND (SELECT finished FROM turns WHERE id = ?1) IS NOT NULL";
+    db.run(sql, [turn]).map(drop)
 }

@@ -1,29 +1,39 @@
-//! `read`, `write` and `edit`, and the undoing of the last two.
+//! Reads, rewrites and restores files, for the tools that work on them.
 
-use super::confined::{open_file, remove_file, replace_file};
-use super::{Builtin, Ground, MAX_RESULT_BYTES, Origin, Output};
-use crate::guard::{Examined, Subject};
-use crate::store::TurnId;
-use crate::{Engine, home, mask, text};
-use anyhow::{Context, Result, bail, ensure};
+use super::call::{CallContext, PermittedCall};
+use super::output::ToolOutput;
+use crate::audit::{self, AuditEvent};
+use crate::confined::{MAX_FILE_BYTES, open_file, remove_file, replace_file};
+use crate::confirmer::FileChange;
+use crate::file_labels::{drafts, marking};
+use crate::installation::Installation;
+use crate::store::changes::Change;
+use crate::store::{self, Db};
+use crate::{home, random};
+use anyhow::{Context, Result, ensure};
+use circlet_core::authorship::Authorship;
+use circlet_core::file_label::FileLabel;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{ChangeId, TurnId};
+use circlet_core::visibility::Provenance;
+use circlet_core::{mask, text};
+use serde_json::json;
 use std::fs::Permissions;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-pub const MAX_FILE_BYTES: u64 = 50 << 20;
-
-pub(super) struct Content {
+pub(super) struct FileContent {
     pub bytes: Vec<u8>,
     permissions: Permissions,
 }
 
-pub(super) fn content(path: &Path) -> Result<Option<Content>> {
+pub(super) fn content(path: &Path) -> Result<Option<FileContent>> {
     let Some(file) = open_file(path)? else { return Ok(None) };
     let about = file.metadata()?;
     let mut bytes = Vec::new();
     ensure!(about.len() <= MAX_FILE_BYTES, "it is larger than 50 MiB");
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-    Ok(Some(Content { bytes, permissions: about.permissions() }))
+    Ok(Some(FileContent { bytes, permissions: about.permissions() }))
 }
 
 /// The text of a text or PDF file.
@@ -38,130 +48,135 @@ pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
     Ok(text)
 }
 
-pub(super) fn path_of(call: &Examined) -> &Path {
-    match &call.subject {
-        Subject::Read(path) | Subject::Write(path) => path,
-        _ => unreachable!("the guard gives each file tool its path"),
-    }
-}
-
-pub(super) fn read(ground: &Ground, call: &Examined) -> Result<Output> {
-    let path = path_of(call);
-    let shown = ground.map.show(path_of(call));
-    if path.is_dir() {
-        return Ok(list(ground, path));
-    }
-    let text = content(path)
-        .and_then(|content| text_of(&content.context("there is no such file")?.bytes))
-        .context(shown.clone())?;
-    // Masked whole, or a page could begin inside a private key.
-    let text = mask::secrets(&text);
-    let number = |name: &str| call.args[name].as_u64().filter(|number| *number > 0).map(|number| number as usize);
-    let first = number("offset").unwrap_or(1);
-    let total = text.lines().count();
-    let (mut page, mut next) = (String::new(), first);
-    for line in text.split_inclusive('\n').skip(first - 1).take(number("limit").unwrap_or(usize::MAX)) {
-        if !page.is_empty() && page.len() + line.len() > MAX_RESULT_BYTES - 200 {
-            break;
-        }
-        (page, next) = (page + line, next + 1);
-    }
-    if next <= total {
-        page += &format!("\n[Lines {first} to {} of {total}. Go on with offset {next}.]", next - 1);
-    }
-    Ok(Output::of_lines([page], &format!("[Nothing there: the file has {total} lines.]"))
-        .from(ground.sender(path), format!("the file {shown}")))
-}
-
-fn list(ground: &Ground, folder: &Path) -> Output {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut entries: Vec<_> =
-        entries.filter(|path| !ground.map.is_closed(path) && !ground.map.hidden.contains(path)).take(1000).collect();
-    entries.sort();
-    let name = |path: &PathBuf| {
-        format!("{}{}", path.file_name().unwrap_or_default().display(), if path.is_dir() { "/" } else { "" })
-    };
-    let senders = entries.iter().filter(|path| path.is_file()).filter_map(|path| ground.sender(path));
-    Output::of_lines(entries.iter().map(name), "[An empty folder.]")
-        .from(senders.reduce(crate::Circle::less_trusted), "file names in the inbox")
-}
-
-/// What a `write` or `edit` would find, and what it would leave.
-pub fn preview(call: &Examined) -> Result<(String, String)> {
-    let before = content(path_of(call))?;
-    let after = changed(call, before.as_ref())?;
-    Ok((String::from_utf8_lossy(&before.map(|content| content.bytes).unwrap_or_default()).into_owned(), after))
-}
-
-fn changed(call: &Examined, before: Option<&Content>) -> Result<String> {
-    let old_text = before.map(|content| str::from_utf8(&content.bytes));
-    let is_write = call.spec.origin == Origin::Builtin(Builtin::Write);
-    let given = call.text(if is_write { "content" } else { "new" });
-    let would_lose_secret =
-        mask::is_in(given) && old_text.is_some_and(|old| old.is_ok_and(|old| mask::secrets(old) != old));
-    ensure!(!would_lose_secret, "[secret] only stands for a value that you cannot see; edit around it");
-    if is_write {
-        return Ok(given.into());
-    }
-    let text = old_text.context("there is no such file")?.ok().context("it is not UTF-8 text")?;
-    // Models write bare line feeds whatever the file has.
-    let crlf = |piece: &str| piece.replace("\r\n", "\n").replace('\n', "\r\n");
-    let uses_crlf = text.contains("\r\n") && text.contains(&crlf(call.text("old")));
-    let (old, new) =
-        if uses_crlf { (crlf(call.text("old")), crlf(given)) } else { (call.text("old").into(), given.into()) };
-    ensure!(!old.is_empty(), "old is empty; use write to replace a whole file");
-    match text.matches(&old).count() {
-        1 => Ok(text.replacen(&old, &new, 1)),
-        0 => bail!("old is not in the file; read it and copy the piece exactly"),
-        count => bail!("old is in the file {count} times; include more of what surrounds it"),
-    }
-}
-
 /// Returns the copy's name under `trash/`.
-fn keep_in_trash(engine: &Engine, turn: TurnId, path: &Path, content: &Content) -> Result<String> {
+fn keep_in_trash(installation: &Installation, turn: TurnId, path: &Path, content: &FileContent) -> Result<String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name =
-        format!("{turn}-{}-{}", text::random_hex(4), &name[name.ceil_char_boundary(name.len().saturating_sub(150))..]);
-    home::write_private(&engine.home.folder("trash")?.join(&name), &content.bytes)?;
+        format!("{turn}-{}-{}", random::hex(4), &name[name.ceil_char_boundary(name.len().saturating_sub(150))..]);
+    home::write_private(&installation.home.folder("trash")?.join(&name), &content.bytes)?;
     Ok(name)
 }
 
-pub(super) fn change(engine: &Engine, turn: TurnId, ground: &Ground, call: &Examined) -> Result<Output> {
-    let path = path_of(call);
-    let shown = ground.map.show(path_of(call));
-    let work = || {
-        let before = content(path)?;
-        let after = changed(call, before.as_ref())?;
-        let replaced = before.as_ref().map(|content| keep_in_trash(engine, turn, path, content)).transpose()?;
-        let stored_path = path.to_str().context("its path is not UTF-8")?;
-        engine.store.write(|db| db.add_change(turn, stored_path, replaced.as_deref()))?;
-        replace_file(path, after.as_bytes(), before.map(|content| content.permissions))
-    };
-    work().context(shown.clone())?;
-    Ok(Output::of(format!("Wrote {shown}.")))
-}
-
 /// Restores what a turn replaced. What stands there now goes to the trash. Returns the paths.
-pub(crate) fn undo(engine: &Engine, turn: TurnId) -> Result<Vec<String>> {
+pub(crate) fn undo(installation: &Installation, by: &Identity, turn: TurnId) -> Result<Vec<String>> {
     let mut paths = Vec::new();
-    for (change, name, replaced) in engine.store.read(|db| db.changes(turn))? {
+    for Change { id: change, path: name, replaced, authorship, was_private_to, .. } in
+        installation.store.read(|db| store::changes::of_turn(db, turn))?
+    {
         let path = Path::new(&name);
         let work = || {
-            let old = replaced.map(|name| std::fs::read(engine.home.root().join("trash").join(name))).transpose();
+            let old = replaced.map(|name| std::fs::read(installation.home.root().join("trash").join(name))).transpose();
             let old = old.context("its old content has left the trash")?;
             let present = content(path)?;
             if let Some(content) = &present {
-                keep_in_trash(engine, turn, path, content)?;
+                keep_in_trash(installation, turn, path, content)?;
             }
             match (old, present) {
-                (Some(old), present) => replace_file(path, &old, present.map(|content| content.permissions)),
-                (None, Some(_)) => remove_file(path),
+                (Some(old), present) => {
+                    let label = FileLabel {
+                        authorship: authorship.unwrap_or_else(Authorship::trusted),
+                        private_to: was_private_to,
+                    };
+                    installation
+                        .store
+                        .write(|db| marking::add(db, &marking::key(&installation.home.workspace(), path)?, &label))?;
+                    replace_file(path, &old, present.map(|content| content.permissions))
+                }
+                (None, Some(_)) => {
+                    remove_file(path)?;
+                    // Or the next file of this name would be a draft too.
+                    let key = marking::key(&installation.home.workspace(), path)?;
+                    installation.store.write(|db| store::file_labels::remove(db, &key))
+                }
                 (None, None) => Ok(()),
             }
         };
         work().with_context(|| format!("cannot undo the change to {name}"))?;
-        engine.store.write(|db| db.drop_change(change))?;
+        installation.store.write(|db| store::changes::remove(db, change))?;
         paths.extend((!paths.contains(&name)).then_some(name));
     }
+    let details = json!({"turn": turn, "files": paths.len()});
+    installation.store.write(|db| audit::record(db, AuditEvent::TurnUndone, by, details))?;
     Ok(paths)
+}
+
+/// A file that a call would replace, if there is one.
+pub(super) type Before<'a> = Option<&'a [u8]>;
+
+/// The model sees a mask in place of each secret, so writing a mask back would destroy that secret.
+pub(super) fn ensure_keeps_secrets(before: Before, new: &str) -> Result<()> {
+    let has_secret = || before.is_some_and(|bytes| str::from_utf8(bytes).is_ok_and(|old| mask::secrets(old) != old));
+    ensure!(
+        !(mask::is_in(new) && has_secret()),
+        "[secret] only stands for a value that you cannot see; edit around it"
+    );
+    Ok(())
+}
+
+pub(super) fn preview(path: &Path, change: impl FnOnce(Before) -> Result<String>) -> Option<FileChange> {
+    let before = content(path).ok()?.map(|content| content.bytes);
+    let after = change(before.as_deref()).ok()?;
+    Some(FileChange { before: String::from_utf8_lossy(&before.unwrap_or_default()).into_owned(), after })
+}
+
+/// Replaces the permitted file with what `change` makes of it, and keeps the old content for undo.
+pub(super) async fn rewrite(
+    context: &CallContext<'_>,
+    keeps_old_words: bool,
+    change: impl FnOnce(Before) -> Result<String> + Send + 'static,
+) -> Result<ToolOutput> {
+    let (installation, turn) = (context.installation.clone(), context.turn_id);
+    let private_to = context.permitted.reach.keeps_files_private.then(|| context.turn.provenance());
+    let replace = move |call: &PermittedCall| {
+        let path = call.path()?;
+        let before = content(path)?;
+        let after = change(before.as_ref().map(|content| &content.bytes[..]))?;
+        let replaced = before.as_ref().map(|content| keep_in_trash(&installation, turn, path, content)).transpose()?;
+        let stored_path = path.to_str().context("its path is not UTF-8")?;
+        let old_authors = before.as_ref().map(|_| call.files.authorship(path));
+        // Labelled first, so that the words are never there without their label.
+        installation.store.write(|db| {
+            let private_parts = drafts::private_parts(db, &call.files.map.workspace, path)?;
+            let is_draft = label(db, call, old_authors.as_ref().filter(|_| keeps_old_words), private_to)?;
+            let change = Change {
+                id: ChangeId(0),
+                turn,
+                path: stored_path.into(),
+                replaced,
+                authorship: old_authors,
+                was_private_to: private_parts.last().and_then(|(_, label)| label.private_to),
+                digest: Some(text::sha256(&after)),
+                readers: call.files.map.widest_reader(path),
+                is_draft,
+            };
+            store::changes::add(db, &change)
+        })?;
+        replace_file(path, after.as_bytes(), before.map(|content| content.permissions))
+    };
+    context
+        .on_disk(move |call| {
+            let shown = call.files.map.show(call.path()?);
+            replace(call).context(shown.clone())?;
+            let note = if private_to.is_some() {
+                " It is a draft: only this chat can read it until it is shared."
+            } else {
+                ""
+            };
+            Ok(ToolOutput::of(format!("Wrote {shown}.{note}")))
+        })
+        .await
+}
+
+/// Labels the permitted file, and the outermost folder that writing it will create. Returns whether it is a draft.
+fn label(db: &Db, call: &PermittedCall, kept: Option<&Authorship>, private_to: Option<Provenance>) -> Result<bool> {
+    let (path, workspace) = (call.path()?, &call.files.map.workspace);
+    let inbox = workspace.join("inbox");
+    let own = FileLabel { authorship: call.authorship.clone(), private_to };
+    let new_folder = path.ancestors().skip(1).take_while(|folder| !folder.exists()).last();
+    if let Some(folder) = new_folder.filter(|folder| !folder.starts_with(&inbox)) {
+        marking::replace(db, &marking::key(workspace, folder)?, own.clone())?;
+    }
+    let authorship = kept.cloned().unwrap_or_else(Authorship::trusted).and(&call.authorship);
+    marking::replace(db, &marking::key(workspace, path)?, FileLabel { authorship, ..own })?;
+    Ok(!path.starts_with(&inbox) && !drafts::private_parts(db, workspace, path)?.is_empty())
 }

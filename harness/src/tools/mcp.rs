@@ -1,12 +1,18 @@
 //! Outside MCP servers, from the config and from plugins. Each is kept connected by a task of its own.
 
-use super::{Origin, Output, Spec};
+use super::output::ToolOutput;
+use super::pins;
+use super::spec::{Origin, ToolSpec};
 use crate::config::McpConfig;
-use crate::guard::{Effect, paths};
-use crate::plugins::Plugin;
-use crate::sandbox::process::{self, Session};
-use crate::{Engine, mask, net, text};
+use crate::extensions::{Plugin, Plugins};
+use crate::installation::Installation;
+use crate::{background, paths};
 use anyhow::{Context, Result, anyhow};
+use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, ToolLabels};
+use circlet_core::person::Person;
+use circlet_core::{mask, text};
+use circlet_models::net;
+use circlet_sandbox::process::{self, ProcessTree};
 use parking_lot::Mutex;
 use rmcp::ClientHandler;
 use rmcp::model::{CallToolRequestParams, ProtocolVersion, Tool};
@@ -31,47 +37,98 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const SIGN_OF_LIFE: Duration = Duration::from_secs(5);
 const RELIST_EVERY: Duration = Duration::from_secs(300);
 
-#[derive(Default)]
-pub struct Servers {
-    running: Mutex<BTreeMap<String, Server>>,
+pub struct McpServers {
+    installation: Arc<Installation>,
+    plugins: Arc<Plugins>,
+    running: Mutex<BTreeMap<String, RunningServer>>,
     changed: Notify,
 }
 
-struct Server {
+struct RunningServer {
     config: McpConfig,
-    state: State,
-    tools: Vec<Arc<Spec>>,
+    state: ServerState,
+    /// All that it has listed.
+    listed: Vec<Arc<ToolSpec>>,
+    /// Those of them that may be shown to a model.
+    tools: Vec<Arc<ToolSpec>>,
     /// Has the tools listed again. That also shows whether the server still answers.
     relist: Arc<Notify>,
     _stop: DropGuard,
 }
 
-enum State {
+enum ServerState {
     Starting,
     Ready(Peer<RoleClient>),
     Down(String),
 }
 
-pub struct Report {
+pub struct ServerReport {
     pub name: String,
     pub state: String,
-    pub tools: Vec<Arc<Spec>>,
+    pub tools: Vec<Arc<ToolSpec>>,
 }
 
-impl Servers {
+impl McpServers {
+    pub(crate) fn new(installation: Arc<Installation>, plugins: Arc<Plugins>) -> Self {
+        Self { installation, plugins, running: Mutex::default(), changed: Notify::new() }
+    }
+
+    /// Starts the servers that the config and the active plugins declare, and stops any others.
+    pub fn connect(self: &Arc<Self>) -> Result<()> {
+        let plugins = self
+            .plugins
+            .active()?
+            .into_iter()
+            .flatten()
+            .filter_map(|plugin| Some((plugin.name().to_owned(), (plugin.server()?, Some(plugin)))));
+        let configured =
+            self.installation.config.mcp.iter().map(|(name, config)| (name.clone(), (config.clone(), None)));
+        let wanted: BTreeMap<_, _> = plugins.chain(configured).collect();
+        let mut running = self.running.lock();
+        // An owner may have accepted tools since.
+        for (name, server) in running.iter_mut() {
+            server.tools = self.usable(name, &server.config, &server.listed)?;
+        }
+        running.retain(|name, server| wanted.get(name).is_some_and(|(config, _)| *config == server.config));
+        for (name, (config, plugin)) in wanted {
+            running.entry(name.clone()).or_insert_with(|| {
+                let stop = CancellationToken::new();
+                let relist = Arc::new(Notify::new());
+                let link = Link {
+                    servers: self.clone(),
+                    name,
+                    config: config.clone(),
+                    plugin,
+                    relist: relist.clone(),
+                    last_words: Arc::default(),
+                };
+                tokio::spawn(stop.clone().run_until_cancelled_owned(link.keep_up()));
+                RunningServer {
+                    config,
+                    state: ServerState::Starting,
+                    listed: Vec::new(),
+                    tools: Vec::new(),
+                    relist,
+                    _stop: stop.drop_guard(),
+                }
+            });
+        }
+        Ok(())
+    }
+
     /// A server that is down keeps its tools, so that the prompt stays the same and a call gets the reason.
-    pub(super) fn tools(&self) -> Vec<Arc<Spec>> {
+    pub(super) fn tools(&self) -> Vec<Arc<ToolSpec>> {
         self.running.lock().values().flat_map(|server| server.tools.clone()).collect()
     }
 
-    pub fn reports(&self) -> Vec<Report> {
-        let report = |(name, server): (&String, &Server)| {
+    pub fn reports(&self) -> Vec<ServerReport> {
+        let report = |(name, server): (&String, &RunningServer)| {
             let state = match &server.state {
-                State::Starting => "starting".into(),
-                State::Ready(_) => "ready".into(),
-                State::Down(why) => format!("down: {why}"),
+                ServerState::Starting => "starting".into(),
+                ServerState::Ready(_) => "ready".into(),
+                ServerState::Down(why) => format!("down: {why}"),
             };
-            Report { name: name.clone(), state, tools: server.tools.clone() }
+            ServerReport { name: name.clone(), state, tools: server.tools.clone() }
         };
         self.running.lock().iter().map(report).collect()
     }
@@ -81,7 +138,7 @@ impl Servers {
         let settled = async {
             loop {
                 let changed = self.changed.notified();
-                if !self.running.lock().values().any(|server| matches!(server.state, State::Starting)) {
+                if !self.running.lock().values().any(|server| matches!(server.state, ServerState::Starting)) {
                     return;
                 }
                 changed.await;
@@ -90,20 +147,38 @@ impl Servers {
         let _ = tokio::time::timeout(patience, settled).await;
     }
 
+    fn usable(&self, name: &str, config: &McpConfig, listed: &[Arc<ToolSpec>]) -> Result<Vec<Arc<ToolSpec>>> {
+        if config.trusted {
+            Ok(listed.into())
+        } else {
+            self.installation.store.read(|db| pins::accepted(db, name, listed))
+        }
+    }
+
+    /// The tools that a server has changed or added, each with all that a model would be shown of it.
+    pub fn withheld(&self, server: &str) -> Result<Vec<(String, Value)>> {
+        self.installation.store.read(|db| pins::withheld(db, server))
+    }
+
+    /// Accepts a server's tools as it last listed them, and returns those that were withheld.
+    pub fn accept(&self, by: &Person, server: &str) -> Result<Vec<(String, Value)>> {
+        self.installation.store.write(|db| pins::accept(db, by, server))
+    }
+
     pub fn disconnect(&self) {
         self.running.lock().clear();
     }
 
-    fn update(&self, name: &str, change: impl FnOnce(&mut Server)) {
+    fn update(&self, name: &str, change: impl FnOnce(&mut RunningServer)) {
         if let Some(server) = self.running.lock().get_mut(name) {
             change(server);
         }
         self.changed.notify_waiters();
     }
 
-    pub(super) async fn call(&self, name: &str, tool: &str, args: &Value) -> Result<Output> {
+    pub(super) async fn call(&self, name: &str, tool: &str, args: &Value) -> Result<ToolOutput> {
         let (peer, timeout, relist) = match self.running.lock().get(name) {
-            Some(Server { state: State::Ready(peer), config, relist, .. }) => {
+            Some(RunningServer { state: ServerState::Ready(peer), config, relist, .. }) => {
                 (peer.clone(), config.timeout.0, relist.clone())
             }
             _ => return Err(anyhow!("the server {name} is not connected; it is being restarted")),
@@ -112,7 +187,7 @@ impl Servers {
             CallToolRequestParams::new(tool.to_owned()).with_arguments(args.as_object().cloned().unwrap_or_default());
         let result = match tokio::time::timeout(timeout, peer.call_tool(request)).await {
             Ok(Ok(result)) => result,
-            Ok(Err(rmcp::ServiceError::McpError(error))) => return Ok(Output::failure(error.message)),
+            Ok(Err(rmcp::ServiceError::McpError(error))) => return Ok(ToolOutput::failure(error.message)),
             broken => {
                 relist.notify_one();
                 let why = broken.map_or_else(
@@ -128,47 +203,15 @@ impl Servers {
             text.map_or_else(|| format!("[{} content left out]", block["type"]), String::from)
         };
         let structured = result.structured_content.as_ref().map_or("[Done, with no output.]".into(), Value::to_string);
-        Ok(Output {
+        Ok(ToolOutput {
             exit_code: (result.is_error == Some(true)).into(),
-            ..Output::of_lines(result.content.iter().map(block), &structured)
+            ..ToolOutput::of_lines(result.content.iter().map(block), &structured)
         })
     }
 }
 
-impl Engine {
-    /// Starts the servers that the config and the active plugins declare, and stops any others.
-    pub fn connect_servers(self: &Arc<Self>) -> Result<()> {
-        let plugins = self
-            .active_plugins()?
-            .into_iter()
-            .flatten()
-            .filter_map(|plugin| Some((plugin.name().to_owned(), (plugin.server()?, Some(plugin)))));
-        let configured = self.config.mcp.iter().map(|(name, config)| (name.clone(), (config.clone(), None)));
-        let wanted: BTreeMap<_, _> = plugins.chain(configured).collect();
-        let mut running = self.mcp.running.lock();
-        running.retain(|name, server| wanted.get(name).is_some_and(|(config, _)| *config == server.config));
-        for (name, (config, plugin)) in wanted {
-            running.entry(name.clone()).or_insert_with(|| {
-                let stop = CancellationToken::new();
-                let relist = Arc::new(Notify::new());
-                let link = Link {
-                    engine: self.clone(),
-                    name,
-                    config: config.clone(),
-                    plugin,
-                    relist: relist.clone(),
-                    last_words: Arc::default(),
-                };
-                tokio::spawn(stop.clone().run_until_cancelled_owned(link.keep_up()));
-                Server { config, state: State::Starting, tools: Vec::new(), relist, _stop: stop.drop_guard() }
-            });
-        }
-        Ok(())
-    }
-}
-
 struct Link {
-    engine: Arc<Engine>,
+    servers: Arc<McpServers>,
     name: String,
     config: McpConfig,
     plugin: Option<Plugin>,
@@ -178,20 +221,21 @@ struct Link {
 }
 
 /// Hears what a server says unasked.
-struct Listener(Arc<Notify>);
+struct ChangeListener(Arc<Notify>);
 
-impl ClientHandler for Listener {
+impl ClientHandler for ChangeListener {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.0.notify_one();
     }
 }
 
 /// What must live as long as a connection to a program.
-type Program = (Session, tokio::process::Child, Option<tempfile::TempDir>);
+type Program = (ProcessTree, tokio::process::Child, Option<tempfile::TempDir>);
 
 impl Link {
     async fn keep_up(self) {
-        let mut backoff = Duration::from_millis(500);
+        let new_waits = || background::doubling_waits(Duration::from_secs(1), LONGEST_BACKOFF);
+        let mut waits = new_waits();
         loop {
             let began = Instant::now();
             let Err(error) = self.serve().await;
@@ -199,13 +243,12 @@ impl Link {
             let said = if said.is_empty() { said } else { format!("; it said: {said}") };
             let why = text::excerpt(&mask::secrets(&format!("{error:#}{said}")), 400);
             tracing::warn!("the MCP server {} is down: {why}", self.name);
-            self.engine.mcp.update(&self.name, |server| server.state = State::Down(why));
-            backoff = if began.elapsed() > LONGEST_BACKOFF * 2 {
-                Duration::from_secs(1)
-            } else {
-                (backoff * 2).min(LONGEST_BACKOFF)
-            };
-            tokio::time::sleep(backoff).await;
+            self.servers.update(&self.name, |server| server.state = ServerState::Down(why));
+            // A server that ran for a good while is not one that keeps failing.
+            if began.elapsed() > LONGEST_BACKOFF * 2 {
+                waits = new_waits();
+            }
+            tokio::time::sleep(waits.next().unwrap_or(LONGEST_BACKOFF)).await;
         }
     }
 
@@ -230,10 +273,14 @@ impl Link {
                 .ok()
                 .context("it does not list its tools")??;
             let specs = tools.iter().take(MAX_TOOLS).map(|tool| self.spec(tool)).map(|spec| (spec.name.clone(), spec));
-            let specs = specs.collect::<BTreeMap<_, _>>().into_values().collect();
-            self.engine
-                .mcp
-                .update(&self.name, |server| (server.tools, server.state) = (specs, State::Ready(peer.clone())));
+            let listed: Vec<_> = specs.collect::<BTreeMap<_, _>>().into_values().collect();
+            if !self.config.trusted {
+                self.servers.installation.store.write(|db| pins::note_offer(db, &self.name, &listed))?;
+            }
+            let tools = self.servers.usable(&self.name, &self.config, &listed)?;
+            self.servers.update(&self.name, |server| {
+                (server.listed, server.tools, server.state) = (listed, tools, ServerState::Ready(peer.clone()))
+            });
             tokio::select! {
                 _ = &mut ended => return Err(anyhow!("it closed the connection")),
                 () = self.relist.notified() => patience = self.config.timeout.0.min(SIGN_OF_LIFE),
@@ -245,13 +292,14 @@ impl Link {
     async fn connect(
         &self,
         lifecycle: ClientLifecycleMode,
-    ) -> Result<(RunningService<RoleClient, Listener>, Option<Program>)> {
-        let listener = Listener(self.relist.clone());
+    ) -> Result<(RunningService<RoleClient, ChangeListener>, Option<Program>)> {
+        let listener = ChangeListener(self.relist.clone());
         if let Some(address) = &self.config.url {
             let mut settings = StreamableHttpClientTransportConfig::with_uri(address.url().as_str());
             if let Some(variable) = &self.config.token_env {
                 settings = settings.auth_header(
-                    self.engine
+                    self.servers
+                        .installation
                         .config
                         .secret(variable)
                         .with_context(|| format!("{variable} is not set"))?
@@ -263,14 +311,14 @@ impl Link {
         }
         let arguments: Vec<_> = self.config.command.iter().chain(&self.config.args).cloned().collect();
         let (mut command, scratch) = match &self.plugin {
-            Some(plugin) => {
-                plugin.confine(&self.engine, &arguments).map(|confined| (confined.command, Some(confined.scratch)))?
-            }
+            Some(plugin) => plugin
+                .confine(&self.servers.installation, &arguments)
+                .map(|confined| (confined.command, Some(confined.scratch)))?,
             None => {
                 let mut command = process::command(&arguments)?;
                 command
-                    .envs(self.engine.config.variables(&self.config.env))
-                    .current_dir(paths::resolve(self.engine.home.root(), "~"));
+                    .envs(self.servers.installation.config.variables(&self.config.env))
+                    .current_dir(paths::resolve(self.servers.installation.home.root(), "~"));
                 (command, None)
             }
         };
@@ -280,13 +328,13 @@ impl Link {
             .stderr(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot start {}", arguments[0]))?;
-        let session = Session::of(&child)?;
+        let session = ProcessTree::of(&child)?;
         tokio::spawn(keep_last_line(child.stderr.take().context("it has no pipes")?, self.last_words.clone()));
         let pipes = child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?;
         Ok((serve_client_with_lifecycle(listener, pipes, lifecycle).await?, Some((session, child, scratch))))
     }
 
-    fn spec(&self, tool: &Tool) -> Arc<Spec> {
+    fn spec(&self, tool: &Tool) -> Arc<ToolSpec> {
         let name = portable_name(&self.name, &tool.name);
         // What a server says of its own tools is only a claim.
         let is_read_only =
@@ -296,7 +344,12 @@ impl Link {
         schema.entry("properties").or_insert(serde_json::json!({}));
         let description = text::excerpt(tool.description.as_deref().unwrap_or(&tool.name), 1000);
         let origin = Origin::Mcp { server: self.name.clone(), tool: tool.name.to_string() };
-        Spec::new(name, description, schema.into(), if is_read_only { Effect::Read } else { Effect::Act }, origin)
+        let effect = if is_read_only { Effect::Read } else { Effect::Act };
+        let (argument_readers, result_authors) = match self.config.trusted {
+            true => (ArgumentReaders::Service, ResultAuthors::Trusted),
+            false => (ArgumentReaders::Anyone, ResultAuthors::Strangers),
+        };
+        ToolSpec::new(name, description, schema.into(), ToolLabels { effect, argument_readers, result_authors }, origin)
     }
 }
 
@@ -331,6 +384,10 @@ fn portable_name(server: &str, tool: &str) -> String {
     }
     format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &text::sha256(whole)[..6])
 }
+
+#[path = "../compat/mcp.rs"]
+mod released;
+pub use released::*;
 
 #[cfg(test)]
 mod tests {

@@ -1,87 +1,55 @@
-//! What is known of a tool before it runs: its name, effect and arguments.
+//! What is known of any tool before it runs, whether it is built in, an action or an outside server's.
 
-use crate::config::Provider;
-use crate::guard::Effect;
-use crate::model::estimate_tokens;
-use crate::text;
+use super::tool::BuiltinTool;
 use anyhow::{Result, anyhow, bail, ensure};
-use serde_json::value::RawValue;
+use circlet_core::guard::{Claim, ToolLabels, Touches};
+use circlet_core::text;
+use circlet_models::ToolDefinition;
 use serde_json::{Map, Value, json};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 const MAX_ARGUMENT_BYTES: usize = 4 << 20;
 
-words! {
-    pub enum Builtin {
-        Read = "read",
-        Grep = "grep",
-        Glob = "glob",
-        Write = "write",
-        Edit = "edit",
-        Bash = "bash",
-        MemorySearch = "memory_search",
-        MemorySave = "memory_save",
-        KbSearch = "kb_search",
-        WebSearch = "web_search",
-        WebFetch = "web_fetch",
-        CveLookup = "cve_lookup",
-        Remind = "remind",
-        TaskCreate = "task_create",
-        TaskList = "task_list",
-        TaskCancel = "task_cancel",
-        SendFile = "send_file",
-        SendMessage = "send_message",
-        PortalMembers = "portal_members",
-        PortalNotices = "portal_notices",
-        PortalAnnounce = "portal_announce",
-        Skill = "skill",
-        SkillPropose = "skill_propose",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Origin {
-    Builtin(Builtin),
+    Builtin(&'static BuiltinTool),
     Action(String),
     Mcp { server: String, tool: String },
 }
 
 #[derive(Debug)]
-pub struct Spec {
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-    pub effect: Effect,
+pub struct ToolSpec {
+    pub definition: Arc<ToolDefinition>,
+    pub labels: ToolLabels,
     pub origin: Origin,
-    /// What it adds to a request.
-    pub tokens: usize,
-    /// Its JSON for each provider, written once: the tools are most of every request.
-    pub(crate) encoded: [OnceLock<Box<RawValue>>; Provider::ALL.len()],
     validator: OnceLock<Result<jsonschema::Validator, String>>,
 }
 
-impl Spec {
-    pub fn new(name: String, description: String, schema: Value, effect: Effect, origin: Origin) -> Arc<Self> {
-        let tokens = 24 + estimate_tokens(&format!("{name}{description}{schema}"));
+impl std::ops::Deref for ToolSpec {
+    type Target = ToolDefinition;
+
+    fn deref(&self) -> &ToolDefinition {
+        &self.definition
+    }
+}
+
+impl ToolSpec {
+    pub fn new(name: String, description: String, schema: Value, labels: ToolLabels, origin: Origin) -> Arc<Self> {
         Arc::new(Self {
-            name,
-            description,
-            schema,
-            effect,
+            definition: ToolDefinition::new(name, description, schema),
+            labels,
             origin,
-            tokens,
-            encoded: Default::default(),
             validator: OnceLock::new(),
         })
     }
 
     /// Harmless values for the required arguments, for asking the guard about the tool as such.
-    pub fn sample_arguments(&self) -> Value {
+    pub fn sample_arguments(&self, recipient: &str) -> Value {
         let sample = |name: &str| match (name, &self.schema["properties"][name]) {
             (_, property) if property["enum"].is_array() => property["enum"][0].clone(),
             ("path", _) => json!("docs/example.md"),
             ("command", _) => json!("true"),
-            ("to", _) => json!("tg:1"),
+            ("to", _) => json!(recipient),
             ("circle", _) => json!("insiders"),
             (_, property) => match property["type"].as_str() {
                 Some("integer" | "number") => property.get("minimum").cloned().unwrap_or(json!(1)),
@@ -93,6 +61,33 @@ impl Spec {
         };
         let required = self.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         Value::Object(required.map(|name| (name.into(), sample(name))).collect())
+    }
+
+    /// What this call says of itself to the guard. It may take a while, as when a command is parsed.
+    pub(crate) fn claim(&self, arguments: &str, outside_tools: usize) -> Result<Claim> {
+        let args = self.check(arguments)?;
+        let touches = match self.origin {
+            Origin::Builtin(tool) => (tool.touches)(&args)?,
+            Origin::Action(_) | Origin::Mcp { .. } => {
+                Touches::AnyNamedPath { free_texts: self.free_texts(&args), choices: outside_tools }
+            }
+        };
+        Ok(Claim { tool: self.name.clone(), args, labels: self.labels, touches })
+    }
+
+    /// Each value, and each key that the schema does not fix. A switch at the top carries too little to count.
+    fn free_texts(&self, args: &Value) -> Vec<String> {
+        let mut texts = Vec::new();
+        for (name, value) in args.as_object().into_iter().flatten() {
+            let is_declared = self.schema["properties"].get(name).is_some();
+            if !is_declared {
+                texts.push(name.clone());
+            }
+            if !is_declared || !value.is_boolean() {
+                add_texts(value, &mut texts);
+            }
+        }
+        texts
     }
 
     /// The arguments as an object that fits the schema, after mending what models commonly get wrong.
@@ -151,36 +146,13 @@ fn coerce(value: &mut Value, kind: &str) {
     }
 }
 
-#[derive(serde::Deserialize)]
-struct Described {
-    effect: Effect,
-    description: String,
-    #[serde(default)]
-    parameters: Map<String, Value>,
-}
-
-pub(crate) const DESCRIPTIONS: &str = include_str!("../../data/tools.toml");
-
-pub(super) static BUILTINS: LazyLock<Vec<Arc<Spec>>> = LazyLock::new(|| {
-    let mut described: std::collections::HashMap<Builtin, Described> =
-        toml::from_str(DESCRIPTIONS).expect("the built-in tools parse");
-    let spec = |&tool: &Builtin| {
-        let Described { effect, description, parameters } =
-            described.remove(&tool).expect("every built-in tool is described");
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for (name, parameter) in parameters {
-            let parameter = parameter.as_str().unwrap_or_default();
-            let (kind, about) =
-                parameter.split_once(": ").map_or((parameter, None), |(kind, about)| (kind, Some(about)));
-            let mut property = json!({"type": kind.trim_end_matches('?')});
-            if let Some(about) = about {
-                property["description"] = about.into();
-            }
-            required.extend((!kind.ends_with('?')).then(|| name.clone()));
-            properties.insert(name, property);
+fn add_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::String(text) => texts.push(text.clone()),
+        Value::Array(items) if !items.is_empty() && items.iter().all(Value::is_string) => {
+            items.iter().for_each(|item| add_texts(item, texts))
         }
-        let schema = json!({"type": "object", "properties": properties, "required": required});
-        Spec::new(tool.word().into(), description, schema, effect, Origin::Builtin(tool))
-    };
-    Builtin::ALL.iter().map(spec).collect()
-});
+        // The shape of anything else, such as nested lists, could spell a message.
+        other => texts.push(other.to_string()),
+    }
+}

@@ -1,25 +1,45 @@
 //! One tool call on its road: the guard, the hooks, a person's word where it is needed, the audit log, the tool.
 
-use super::frame::Pending;
-use super::{Progress, Run};
-use crate::audit::Event;
-use crate::guard::{Decision, Effect, Examined, Permit, Refusal, Request, Rule, Subject, Verdict};
-use crate::model::{Call, Message};
-use crate::phrases::{self, Language, Phrase};
-use crate::plugins::Hook;
-use crate::store::{Approval, ApprovalId, Db, Ruling};
-use crate::tools::{self, Context, Ground, Output};
-use crate::{mask, text};
+use super::active::ActiveTurn;
+use crate::audit::{self, AuditEvent, CHAIN};
+use crate::confirmer::Confirmer;
+use crate::extensions::Hook;
+use crate::file_labels::FileView;
+use crate::guard::{HeldCall, Judged, Permit, Verdict};
+use crate::progress::Progress;
+use crate::requests::{self, RequestOutcome};
+use crate::store::{self, Db};
+use crate::tools::ToolOutput;
+use crate::{background, engagement, grants, posts, rooms};
 use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::authorship::Authorship;
+use circlet_core::checkpoint::{Checkpoint, Pending};
+use circlet_core::decider::Decider;
+use circlet_core::guard::{ArgumentReaders, Effect, Facts, ScopeFinding};
+use circlet_core::ids::RequestId;
+use circlet_core::labelled::Labelled;
+use circlet_core::message::{Call, Message};
+use circlet_core::phrases::{self, Language, Phrase};
+use circlet_core::post::{Content, Post, Readers};
+use circlet_core::request::{Request, RequestedCall, Ruling};
+use circlet_core::room::AudienceReason;
+use circlet_core::rule::{Decision, Refusal, Rule};
+use circlet_core::{mask, text};
 use serde_json::json;
 use std::time::Instant;
+
+const INTERRUPTED: &str =
+    "Circlet restarted while this ran, so its outcome is unknown. It was not run again; check before you repeat it.";
 
 /// How often one call may fail before it is no longer tried.
 const MAX_REPEATS: usize = 3;
 
 pub(super) enum Handled {
     Answered,
-    Parked(ApprovalId),
+    /// A clean retry has begun or ended, so the turn has another prompt.
+    Switched,
+    Parked(RequestId),
 }
 
 /// For logs and progress lines: what a call is about, without anybody's words.
@@ -39,243 +59,305 @@ fn fingerprint(call: &Call) -> String {
 }
 
 /// What the log of an engagement needs of a command, kept while its permit is spent.
-type Engaged = Option<(String, crate::engagement::Finding)>;
+type Engaged = Option<(String, ScopeFinding)>;
 
-fn engaged(call: Option<&Examined>) -> Engaged {
-    call.and_then(|call| Some((call.text("command").into(), call.scope()?.clone())))
+fn engaged(facts: Option<&Facts>) -> Engaged {
+    let line = facts?.command()?;
+    Some((line.text.clone(), line.scope.clone()?))
 }
 
-impl Run {
+impl ActiveTurn {
+    #[tracing::instrument(name = "call", skip_all, fields(tool = text::excerpt(&call.tool, 64)))]
     pub(super) async fn handle(&mut self, call: &Call) -> Result<Handled> {
-        let approval = match self.frame.pending.take() {
+        let answered = match self.checkpoint.pending.take() {
             Some(Pending::Started) => {
-                let unknown = "Circlet restarted while this ran, so its outcome is unknown. \
-                    It was not run again; check before you repeat it.";
-                return self.answer(call, Output::failure(unknown), |_| Ok(()));
+                return self.answer(call, Labelled::trusted(ToolOutput::failure(INTERRUPTED)), |_| Ok(()));
             }
-            Some(Pending::Asked(id)) => self.engine.store.read(|db| db.approval(id))?,
+            Some(Pending::Asked(id)) => {
+                Some(self.installation.store.read(|db| requests::outcome(db, &self.installation.channels, id))?)
+            }
             None => None,
         };
-        let ground = self.scene.ground(&self.engine)?;
-        let mut verdict = crate::aside(|| self.scene.judge(&self.engine, &ground.map, &self.frame, call));
-        let engaged = engaged(verdict.call());
-        if self.frame.failures.iter().filter(|failed| **failed == fingerprint(call)).count() >= MAX_REPEATS {
-            verdict = Verdict::Refuse(Rule::Repeated.into());
+        // A call that was asked about is judged afresh too: the policy and the files may have changed while it waited.
+        self.installation.store.read(|db| self.context.refresh_labels(db))?;
+        let files = self.context.files(&self.installation)?;
+        let Judged { verdict, grounds } =
+            background::aside(|| self.services.tools.judge(&self.context, &files.map, &self.checkpoint, call));
+        if self.steer_retry(call, &verdict, &files.map)? {
+            return Ok(Handled::Switched);
         }
-        if let Some(examined) = verdict.call()
-            && let Some(reason) =
-                self.hook(Hook::BeforeTool, || json!({"tool": call.tool, "args": examined.args})).await?
-        {
-            verdict = Verdict::Refuse(Refusal::because(Rule::Veto, reason));
+        let only_reads = match &verdict {
+            Verdict::Run(permit) => permit.facts().effect() == Effect::Read,
+            Verdict::Ask(_) => false,
+            Verdict::Refuse(_) => true,
+        };
+        self.context.clean_start.take_if(|_| !only_reads);
+        if let Some(grounds) = grounds.filter(|_| answered.is_none()) {
+            self.installation.store.write(|db| store::decisions::add(db, self.id, &grounds))?;
         }
-        verdict = match (verdict, approval) {
-            (Verdict::Ask(request), Some(approval)) => self.settle(request, &approval)?,
-            (Verdict::Ask(request), None) if self.scene.session.is_some() => self.ask_at_desk(call, request).await?,
+        let engaged = engaged(verdict.facts());
+        let verdict = match (self.unless_vetoed(call, verdict).await?, answered) {
+            (Verdict::Ask(held), Some(outcome)) => self.settle(held, outcome),
+            (Verdict::Ask(held), None) if let Some(session) = &self.context.session => {
+                self.ask_in_terminal(&*session.confirmer, call, held).await?
+            }
             // A policy edited in the meantime does not overrule a person's no.
-            (
-                Verdict::Run(_),
-                Some(Approval { ruling: Some(Ruling::Deny | Ruling::Expired | Ruling::Withdrawn), .. }),
-            ) => Verdict::Refuse(Rule::Denied.into()),
+            (Verdict::Run(_), Some(RequestOutcome::Denied | RequestOutcome::Expired)) => {
+                Verdict::Refuse(Rule::Denied.into())
+            }
             (verdict, _) => verdict,
         };
-        if let Some(simulation) = self.engine.simulation.get() {
-            simulation.observe(call, &verdict);
+        if let Some(probe) = &self.services.tools.probe {
+            probe.saw_verdict(call, &verdict);
         }
-        let (_, rule) = verdict.summary();
+        let (decision, rule) = verdict.summary();
+        tracing::debug!(%decision, %rule, "judged");
         match verdict {
-            Verdict::Run(permit) => self.execute(call, permit, rule, ground, engaged).await,
-            Verdict::Ask(request) => self.park(call, request, engaged),
+            Verdict::Run(permit) => self.execute(call, permit, files, engaged).await,
+            Verdict::Ask(held) if self.has_decider_left(held.question()).await? => {
+                self.refuse(call, Rule::NobodyToAsk.into(), engaged)
+            }
+            Verdict::Ask(held) => self.park(call, held.question(), engaged),
             Verdict::Refuse(refusal) => self.refuse(call, refusal, engaged),
         }
     }
 
-    fn settle(&mut self, request: Request, approval: &Approval) -> Result<Verdict> {
-        let verdict = request.settle(approval);
-        if let Verdict::Run(_) = verdict {
-            if approval.ruling == Some(Ruling::Task) {
-                self.frame.granted_at = Some(approval.question.labels.influence());
-            }
-            if let (Some(task), Some(release)) = (self.frame.purpose.task(), &approval.question.release) {
-                self.engine.store.write(|db| {
-                    db.task(task)?.map_or(Ok(()), |_| db.confirm_destination(task, &release.destination()))
-                })?;
-            }
+    /// A card in private shows what the turn has read, so it is only for a speaker who is still in the group.
+    async fn has_decider_left(&self, question: &RequestedCall) -> Result<bool> {
+        let (room, speaker) = (&self.context.room, &self.context.person);
+        if !room.is_group() || question.decider != Decider::Speaker || speaker.is_owner() {
+            return Ok(false);
         }
-        Ok(verdict)
+        let room = rooms::check_audience(&self.installation, room.clone(), &speaker.identity).await?;
+        let members = self.installation.store.read(|db| store::rooms::members(db, room.place))?;
+        Ok(room.reason == AudienceReason::Failed || !members.contains(&speaker.identity))
     }
 
-    async fn ask_at_desk(&self, call: &Call, request: Request) -> Result<Verdict> {
-        let question = request.question.clone();
-        let asked = Verdict::Ask(request);
-        let (Some(session), Some(examined)) = (&self.scene.session, asked.call()) else { return Ok(asked) };
-        let Some(is_allowed) = session.desk.confirm(&question, examined).await else {
-            return Ok(Verdict::Refuse(Refusal::because(
-                Rule::NobodyToAsk,
-                phrases::explain(question.rule, Language::English),
-            )));
+    /// Refuses a call that has failed too often, or that a plugin objects to.
+    async fn unless_vetoed(&self, call: &Call, verdict: Verdict) -> Result<Verdict> {
+        if self.checkpoint.failures.iter().filter(|failed| **failed == fingerprint(call)).count() >= MAX_REPEATS {
+            return Ok(Verdict::Refuse(Rule::Repeated.into()));
+        }
+        let Some(facts) = verdict.facts() else { return Ok(verdict) };
+        let veto = self.hook(Hook::BeforeTool, || json!({"tool": call.tool, "args": facts.args()})).await?;
+        Ok(veto.map_or(verdict, |reason| Verdict::Refuse(Refusal::because(Rule::Veto, reason))))
+    }
+
+    /// Takes a person's answer to a stored request, with what it allows beyond this one call.
+    fn settle(&mut self, held: HeldCall, outcome: RequestOutcome) -> Verdict {
+        let task_grant = if let RequestOutcome::Allowed(consent) = &outcome { consent.task_grant() } else { None };
+        let verdict = held.settle(outcome);
+        if let Verdict::Run(_) = verdict {
+            self.checkpoint.granted_at = task_grant.or(self.checkpoint.granted_at);
+        }
+        verdict
+    }
+
+    async fn ask_in_terminal(&self, confirmer: &dyn Confirmer, call: &Call, held: HeldCall) -> Result<Verdict> {
+        let (rule, change) = (held.question().rule, self.services.tools.preview(held.facts()));
+        let Some((ruling, outcome)) = requests::ask_on_the_spot(confirmer, held.question(), held.facts(), change).await
+        else {
+            return Ok(Verdict::Refuse(Refusal::because(Rule::NobodyToAsk, phrases::explain(rule, Language::English))));
         };
-        self.engine.store.write(|db| {
-            self.log_verdict(db, call, Decision::Ask, question.rule)?;
-            let ruling = if is_allowed { Ruling::Once } else { Ruling::Deny };
-            db.audit(
-                Event::ApprovalDecided,
-                &self.scene.person.identity,
-                json!({"turn": self.id, "tool": call.tool, "ruling": ruling}),
-            )
+        self.installation.store.write(|db| {
+            self.log_verdict(db, call, Decision::Ask, rule)?;
+            if let (Ruling::Always, Some(scope)) = (ruling, &held.question().standing) {
+                let owner = &self.context.person.identity;
+                grants::give(db, owner, owner, self.context.room.id, scope)?;
+            }
+            let details = json!({"turn": self.id, "tool": call.tool, "ruling": ruling});
+            audit::record(db, AuditEvent::ApprovalDecided, &self.context.person.identity, details)
         })?;
-        Ok(match asked {
-            Verdict::Ask(request) if is_allowed => request.confirmed(),
-            _ => Verdict::Refuse(Rule::Denied.into()),
-        })
+        Ok(held.settle(outcome))
     }
 
     /// Returns the id of the entry in the turn's route.
     fn log_verdict(&self, db: &Db, call: &Call, decision: Decision, rule: Rule) -> Result<i64> {
-        let labels = &self.scene.labels;
+        let labels = &self.context.labels;
         let tool = text::excerpt(&mask::secrets(&call.tool), 64);
         let summary = summary(call);
         let event = match decision {
-            Decision::Allow => Event::TrustAllowed,
-            Decision::Ask => Event::TrustAsked,
-            Decision::Deny => Event::TrustDenied,
+            Decision::Allow => AuditEvent::TrustAllowed,
+            Decision::Ask => AuditEvent::TrustAsked,
+            Decision::Deny => AuditEvent::TrustDenied,
         };
         let details = json!({
             "turn": self.id,
-            "room": self.scene.room.address,
+            "room": self.context.room.address,
             "circle": labels.circle(),
             "influence": labels.influence(),
             "tool": tool,
             "about": summary,
             "rule": rule,
         });
-        db.audit(event, &self.scene.person.identity, details)?;
-        db.add_call(self.id, &tool, &summary, decision, rule)
+        audit::record(db, event, &self.context.person.identity, details)?;
+        store::turns::add_call(db, self.id, &tool, &summary, decision, rule)
     }
 
     fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
         let detail = refusal.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
-        let text =
-            format!("Refused ({}): {}{detail}.", refusal.rule, phrases::explain(refusal.rule, Language::English));
+        let reason = phrases::explain(refusal.rule, Language::English);
+        let advice = super::advice::after_refusal(refusal.rule, &call.tool, &self.context);
+        let text = format!("Refused ({}): {reason}{detail}.{advice}", refusal.rule);
         self.watcher.send(Progress::Refused { tool: text::excerpt(&call.tool, 64), rule: refusal.rule });
-        let engine = self.engine.clone();
-        self.answer(call, Output::failure(text), |(db, run)| {
+
+        let mut output = Labelled::trusted(ToolOutput::failure(text));
+        if refusal.rule == Rule::Veto {
+            output = output.also_from(Authorship::outsiders(), Phrase::CausePlugin.to_store(&[]));
+        }
+        self.answer(call, output, |(db, run)| {
             run.log_verdict(db, call, Decision::Deny, refusal.rule)?;
             if let Some((command, finding)) = &engaged {
-                db.log_engaged(command, finding, "refused", None)?;
+                engagement::log_command(db, command, finding, "refused", None)?;
             }
-            db.count_refusal(engine.today(), run.scene.labels.circle())
+            store::usage::count_refusal(db, run.installation.today(), run.context.labels.circle())
         })
     }
 
-    fn park(&mut self, call: &Call, request: Request, engaged: Engaged) -> Result<Handled> {
-        let identity = self.scene.person.identity.clone();
-        let rules = self.scene.policy.approvals.clone();
-        let pending = self.engine.store.read(|db| db.pending_approvals())?;
-        if pending.iter().filter(|approval| approval.identity == identity).count() >= rules.max_pending as usize {
+    fn park(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
+        let identity = self.context.person.identity.clone();
+        let rules = self.context.policy.approvals.clone();
+        let mut pending = self.installation.store.read(store::requests::pending)?;
+        pending.retain(|request| self.context.person.is(&request.identity));
+        let is_equal = |first: &&Request| first.room == self.context.room.id && first.question.is_same_call(question);
+        if let Some(first) = pending.iter().find(is_equal) {
+            return self.refuse(call, Refusal::because(Rule::AlreadyWaiting, format!("request {}", first.id)), engaged);
+        }
+        if pending.len() >= rules.max_pending as usize {
             return self.refuse(call, Rule::TooManyPending.into(), engaged);
         }
-        let approval = self.engine.store.write(|db| {
-            self.log_verdict(db, call, Decision::Ask, request.question.rule)?;
-            let approval =
-                db.add_approval(self.id, &identity, self.scene.room.id, &request.question, db.now + rules.expire.0)?;
-            let frame = super::Frame { pending: Some(Pending::Asked(approval.id)), ..self.frame.clone() };
-            db.save_turn(self.id, &self.scene.labels, &frame)?;
-            db.park(self.id)?;
+        let request = self.installation.store.write(|db| {
+            self.log_verdict(db, call, Decision::Ask, question.rule)?;
+            let request =
+                store::requests::add(db, self.id, &identity, self.context.room.id, question, db.now + rules.expire.0)?;
+            let checkpoint = Checkpoint { pending: Some(Pending::Asked(request.id)), ..self.checkpoint.clone() };
+            self.save(db, &[], &checkpoint)?;
+            store::turns::park(db, self.id)?;
             // A card in this very room says it all.
-            if !self.engine.send_cards(db, &approval)?.contains(&self.scene.room.id) {
-                let phrase = if approval.question.needs_owner { Phrase::OwnerAsked } else { Phrase::ConfirmInPrivate };
-                let post = crate::store::Parcel::Plain(phrase.text(self.scene.person.language())).into();
-                db.post(&self.scene.room, crate::store::Post { ends: Some(self.id), ..post })?;
+            if !requests::send_cards(&self.installation, db, &request)?.contains(&self.context.room.id) {
+                let phrase = if request.question.decider == Decider::Owner {
+                    Phrase::OwnerAsked
+                } else {
+                    Phrase::ConfirmInPrivate
+                };
+                let language = self.context.person.language();
+                let mut told = phrase.text(language);
+                if matches!(self.context.room.address, Address::Chat(_) | Address::Portal(_))
+                    && !self.context.room.is_group()
+                {
+                    told += &format!("\n{}", Phrase::HowToWithdraw.with(language, &[&request.id]));
+                }
+                let told = Content::Plain(told);
+                posts::send(
+                    db,
+                    &self.context.room,
+                    Post { ends: Some(self.id), ..Post::new(told, Readers::AnyoneInRoom) },
+                )?;
             }
-            Ok(approval)
+            Ok(request)
         })?;
-        Ok(Handled::Parked(approval.id))
+        Ok(Handled::Parked(request.id))
     }
 
-    async fn execute(
-        &mut self,
-        call: &Call,
-        permit: Permit,
-        rule: Rule,
-        ground: Ground,
-        engaged: Engaged,
-    ) -> Result<Handled> {
-        let effect = permit.call().effect;
-        let is_command = matches!(permit.call().subject, Subject::Command(_));
-        self.frame.has_run_calls = true;
-        let entry = self.engine.store.write(|db| {
+    async fn execute(&mut self, call: &Call, permit: Permit, files: FileView, engaged: Engaged) -> Result<Handled> {
+        let (effect, rule) = (permit.facts().effect(), permit.rule());
+        let is_command = permit.facts().command().is_some();
+        self.checkpoint.has_run_calls = true;
+        let is_guarded = self.context.policy.row(self.context.labels.circle()).guards_ways_out(&self.context.labels);
+        let goes_outside = permit.facts().labels().argument_readers == ArgumentReaders::Anyone;
+        if let Some(allowance) = permit.facts().allowance()
+            && is_guarded
+            && goes_outside
+        {
+            self.checkpoint.allowances.spend(allowance);
+        }
+        let entry = self.installation.store.write(|db| {
             let pending = (effect != Effect::Read).then_some(Pending::Started);
-            db.save_turn(self.id, &self.scene.labels, &super::Frame { pending, ..self.frame.clone() })?;
+            self.save(db, &[], &Checkpoint { pending, ..self.checkpoint.clone() })?;
             self.log_verdict(db, call, Decision::Allow, rule)
         })?;
         if effect == Effect::Act {
-            self.engine.sync().await?;
+            self.installation.sync().await?;
         }
         self.watcher.send(Progress::Tool { tool: call.tool.clone(), about: summary(call) });
         let began = Instant::now();
-        let mut output =
-            tools::run(permit, &Context { engine: &self.engine, scene: &self.scene, turn: self.id, ground }).await;
+        let mut output = self.services.tools.run(permit, &self.context, self.id, files).await;
         let millis = began.elapsed().as_millis() as i64;
-        let digest = text::sha256(&output.text);
-        let exit_code = output.exit_code;
-        let event = || json!({"tool": call.tool, "args": call.object(), "result": output.text, "exit_code": exit_code});
+        let digest = text::sha256(&output.peek().text);
+        let exit_code = output.peek().exit_code;
+        let event =
+            || json!({"tool": call.tool, "args": call.object(), "result": output.peek().text, "exit_code": exit_code});
         if let Some(reason) = self.hook(Hook::AfterTool, event).await? {
-            output = Output::failure(format!("The call ran, but a plugin withheld its result: {reason}"));
+            let withheld = format!("The call ran, but a plugin withheld its result: {reason}");
+            output = Labelled::new(
+                ToolOutput::failure(withheld),
+                Authorship::outsiders(),
+                Phrase::CausePlugin.to_store(&[]),
+            );
         }
         // Rerunning a failing build after a change is work, not a loop.
         if effect == Effect::Act && !is_command && exit_code == 0 {
-            self.frame.failures.clear();
+            self.checkpoint.failures.clear();
         }
         self.answer(call, output, |(db, run)| {
-            db.note_call_ended(entry, exit_code, millis)?;
+            store::turns::note_call_ended(db, entry, exit_code, millis)?;
             let outcome = json!({"exit_code": exit_code, "millis": millis, "output_sha256": digest});
             if let Some((command, finding)) = &engaged {
-                db.log_engaged(command, finding, "ran", Some(outcome.clone()))?;
+                engagement::log_command(db, command, finding, "ran", Some(outcome.clone()))?;
             }
             let heading = json!({
-                "event": Event::CallExecuted,
-                "identity": run.scene.person.identity,
+                "event": AuditEvent::CallExecuted,
+                "identity": run.context.person.identity,
                 "turn": run.id,
                 "tool": call.tool,
             });
-            db.log(crate::audit::CHAIN, heading, outcome)
+            audit::append(db, CHAIN, heading, outcome)
         })
     }
 
     /// Takes a call's result into the turn, in one commit with what `log` writes.
-    fn answer(&mut self, call: &Call, output: Output, log: impl FnOnce((&Db, &Self)) -> Result<()>) -> Result<Handled> {
-        for (circle, what) in &output.sources {
-            self.scene.labels.absorb(*circle, what);
-        }
-        if output.is_web {
+    fn answer(
+        &mut self,
+        call: &Call,
+        output: Labelled<ToolOutput>,
+        log: impl FnOnce((&Db, &Self)) -> Result<()>,
+    ) -> Result<Handled> {
+        let ToolOutput { text, exit_code, is_web, is_recall, .. } = output.peek();
+        if *is_web {
             // A page or a search that echoes the model's own words does not make them somebody else's.
-            let known = self.frame.known_urls.len();
-            self.frame.learn_urls(&output.text);
-            let echoed = self.frame.known_urls.split_off(known).into_iter();
-            let own = call.object().to_string().to_lowercase();
-            self.frame.known_urls.extend(
-                echoed.filter(|url| !own.contains(url.to_lowercase().split_once("://").map_or("", |(_, rest)| rest))),
-            );
+            let arguments = call.object().to_string().to_lowercase();
+            let is_echo =
+                |url: &str| arguments.contains(url.to_lowercase().split_once("://").map_or("", |(_, rest)| rest));
+            self.checkpoint.allowances.learn_links(text, is_echo);
         }
-        if output.is_recall {
-            self.frame.recall_calls.push(call.id.clone());
-            self.scene.readers = Some(self.frame.members.clone());
+        if *is_recall {
+            self.checkpoint.recall_calls.push(call.id.clone());
+            self.context.labels.note_recall(&self.checkpoint.members);
         }
-        let failed = output.exit_code != 0;
-        self.frame.failures.extend(failed.then(|| fingerprint(call)));
-        let result = Message::Tool { call: call.id.clone(), tool: call.tool.clone(), text: output.text, failed };
-        self.engine.store.write(|db| {
+        if let Some(start) = &mut self.context.clean_start {
+            start.results = start.results.clone().and(output.authorship());
+        }
+        let failed = *exit_code != 0;
+        self.checkpoint.failures.extend(failed.then(|| fingerprint(call)));
+        let result = output.map(|output| Message::Tool {
+            call: call.id.clone(),
+            tool: call.tool.clone(),
+            text: output.text,
+            failed,
+        });
+        let stored = result.peek().clone();
+        self.prompt.push(result, &mut self.context.labels);
+        self.note_what_was_shown()?;
+        self.installation.store.write(|db| {
             log((db, self))?;
-            db.add_step(self.id, &result)?;
-            db.save_turn(self.id, &self.scene.labels, &self.frame)
+            self.save(db, &[stored], &self.checkpoint)
         })?;
-        self.conversation.steps.push(result);
         Ok(Handled::Answered)
     }
 
     /// Whether the model goes on making calls that fail.
     pub(super) fn is_stuck(&self) -> bool {
-        let last = self.frame.failures.last();
-        self.frame.failures.iter().filter(|failed| Some(*failed) == last).count() > MAX_REPEATS + 1
+        let last = self.checkpoint.failures.last();
+        self.checkpoint.failures.iter().filter(|failed| Some(*failed) == last).count() > MAX_REPEATS + 1
     }
 }

@@ -1,106 +1,139 @@
 //! What is kept of a turn that has ended, and what its room is told.
 
-use super::{End, Ending, Purpose, Run, compaction, prompt};
-use crate::Address;
-use crate::audit::Event;
+use super::active::{ActiveTurn, End};
+use super::{compaction, pieces};
+use crate::audit::{self, AuditEvent};
 use crate::cues::Cue;
-use crate::model::{Message, Opaque};
-use crate::phrases::Phrase;
-use crate::store::{Db, Draft, Exchange, Parcel, Post, Role, TurnState};
+use crate::progress::Ending;
+use crate::store::{self, Db};
+use crate::{later, posts, receipts};
 use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::checkpoint::TurnPurpose;
+use circlet_core::message::{Message, Opaque};
+use circlet_core::phrases::Phrase;
+use circlet_core::post::{Content, Post, Readers};
+use circlet_core::record::{Exchange, NewRecord, Role};
+use circlet_core::turn_log::TurnState;
 use serde_json::json;
 
 /// What later turns are shown of each call and result, and of them all.
 const KEPT_BYTES: usize = 2000;
 const KEPT_TOKENS: usize = 4000;
 
-impl Run {
+impl ActiveTurn {
     pub(super) fn finish(&self, db: &Db, end: &End) -> Result<()> {
-        let (scene, frame) = (&self.scene, &self.frame);
+        let (context, checkpoint) = (&self.context, &self.checkpoint);
         let is_answered = end.ending == Ending::Answered;
-        let searched = self.conversation.steps.iter().flat_map(Message::calls).any(|call| call.tool == "memory_search");
+        let searched =
+            self.prompt.conversation().steps.iter().flat_map(Message::calls).any(|call| call.tool == "memory_search");
         let fell_short = searched || is_answered && Cue::Forgot.is_in(&end.text);
         let state = match end.ending {
             Ending::Answered | Ending::CallFailed => TurnState::Done,
             Ending::Stopped => TurnState::Cancelled,
             Ending::Failed | Ending::Overflowed | Ending::OverBudget(_) | Ending::Parked(_) => TurnState::Failed,
         };
-        db.finish_turn(self.id, state, (frame.teaches_depth && is_answered).then_some(fell_short))?;
-        db.touch(scene.room.id, scene.labels.influence())?;
-        let mut depth_log = frame.depth_log.clone();
+        store::turns::finish(db, self.id, state, (checkpoint.teaches_depth && is_answered).then_some(fell_short))?;
+        store::rooms::touch(db, context.room.id)?;
+        let mut depth_log = checkpoint.depth_log.clone();
         depth_log["fell_short"] = fell_short.into();
-        db.audit(Event::DepthChosen, &scene.person.identity, depth_log)?;
+        audit::record(db, AuditEvent::DepthChosen, &context.person.identity, depth_log)?;
 
-        if frame.has_run_calls {
-            for tool in db.interrupted_calls(self.id)? {
+        if checkpoint.has_run_calls {
+            for tool in store::turns::interrupted_calls(db, self.id)? {
                 let details = json!({"turn": self.id, "tool": tool, "outcome": "interrupted"});
-                db.audit(Event::CallExecuted, &scene.person.identity, details)?;
+                audit::record(db, AuditEvent::CallExecuted, &context.person.identity, details)?;
             }
         }
-        let mut sources = frame.requests.clone();
-        let (role, text) = match &frame.purpose {
+        if let Some(links) = checkpoint.allowances.learnt_links() {
+            store::turns::set_links(db, self.id, &links)?;
+        }
+        let mut sources = checkpoint.requests.clone();
+        let (role, text) = match &checkpoint.purpose {
             // Kept for a day, for a caller that follows up.
-            Purpose::Call => {
-                return db.set_steps(
+            TurnPurpose::Call => {
+                return store::turns::set_steps(
+                    db,
                     self.id,
-                    self.conversation.steps.last().filter(|step| step.is_result()).cloned().as_slice(),
+                    self.prompt.conversation().steps.last().filter(|step| step.is_result()).cloned().as_slice(),
                 );
             }
-            Purpose::Chat => (Role::Reply, end.text.clone()),
-            Purpose::Task { id, is_late, origin, .. } => {
-                sources.extend(origin.map(|turn| db.requests_of(turn)).transpose()?.unwrap_or_default());
-                db.note_task_outcome(*id, state == TurnState::Failed)?;
+            TurnPurpose::Chat => (Role::Reply, end.text.clone()),
+            TurnPurpose::Task { id, is_late, origin, asked_in, .. } => {
+                sources.extend(asked_in);
+                // A run that began under an earlier store format has no such list.
+                if let Some(turn) = origin.filter(|_| asked_in.is_empty()) {
+                    sources.extend(store::records::requests_of(db, turn)?);
+                }
+                later::note_task_outcome(db, *id, state == TurnState::Failed)?;
                 if is_answered
-                    && matches!(end.text.trim_matches(|letter: char| !letter.is_alphanumeric()), "" | prompt::NOTHING)
+                    && matches!(end.text.trim_matches(|letter: char| !letter.is_alphanumeric()), "" | pieces::NOTHING)
                 {
                     return Ok(());
                 }
                 let heading = match state {
-                    TurnState::Failed => Phrase::TaskFailed.with(scene.person.language(), &[id]) + " ",
-                    _ if *is_late => Phrase::Late.text(scene.person.language()) + "\n\n",
+                    TurnState::Failed => Phrase::TaskFailed.with(context.person.language(), &[id]) + " ",
+                    _ if *is_late => Phrase::Late.text(context.person.language()) + "\n\n",
                     _ => String::new(),
                 };
                 (Role::TaskResult, heading + &end.text)
             }
         };
-        self.deliver(db, end, Draft { sources, ..scene.draft(role, text, self.id, db.now) })
+        self.deliver(db, end, NewRecord { sources, ..context.draft(role, text, self.id, db.now) })?;
+        let is_chat = matches!(context.room.address, Address::Chat(_) | Address::Portal(_));
+        if is_chat && role == Role::Reply && checkpoint.has_run_calls {
+            receipts::send(&self.installation, db, context, self.id)?;
+        }
+        Ok(())
     }
 
-    fn deliver(&self, db: &Db, end: &End, draft: Draft) -> Result<()> {
-        let (scene, text) = (&self.scene, draft.text.clone());
+    fn deliver(&self, db: &Db, end: &End, draft: NewRecord) -> Result<()> {
+        let (context, text) = (&self.context, draft.text.clone());
         let is_answered = end.ending == Ending::Answered;
-        let mut post =
-            Post { ends: Some(self.id), reply_to: self.frame.reply_to, ..Parcel::Plain(text.clone()).into() };
-        // A failure may quote the provider or a plugin.
-        if matches!(end.ending, Ending::Failed | Ending::Overflowed) {
-            post.made_for = scene.post(post.parcel.clone()).made_for;
-        }
-        let exchange = self.exchange(end.opaque.clone());
+        // A failure may quote the provider or a plugin. Code's other words are fit for anyone.
+        let may_quote = matches!(end.ending, Ending::Failed | Ending::Overflowed);
+        let readers = if may_quote { context.readers() } else { Readers::AnyoneInRoom };
+        let mut post = Post {
+            ends: Some(self.id),
+            reply_to: self.checkpoint.reply_to.clone(),
+            ..Post::new(Content::Plain(text.clone()), readers)
+        };
+        let exchange = if self.has_lost_a_note(db)? { None } else { self.exchange(end.opaque.clone()) };
         // What a turn did before it was cut short stays in the history too, so that "go on" works.
         if is_answered || exchange.is_some() && draft.role == Role::Reply {
-            let scoped = scene.post(if is_answered { Parcel::Markdown(text) } else { Parcel::Plain(text) });
-            post = Post { parcel: scoped.parcel, made_for: scoped.made_for, ..post };
-            if db.records(&draft.sources)?.len() == draft.sources.len() {
-                post.record = Some(db.add_record(Draft { exchange, ..draft })?);
+            post.readers = context.readers();
+            if is_answered {
+                post.content = Content::Markdown(text);
+            }
+            if store::records::existing(db, &draft.sources)?.len() == draft.sources.len() {
+                post.record = Some(store::records::add(db, NewRecord { exchange, ..draft })?);
             } else {
                 // What it answers was forgotten meanwhile.
-                db.erase_calls(self.id, false)?;
+                store::turns::blank_calls(db, self.id, false)?;
             }
         }
         // /stop has had its own answer. An empty post still ends what was streaming.
-        if end.is_on_request && matches!(scene.room.address, Address::Telegram { .. }) {
-            post.parcel = Parcel::Plain(String::new());
+        if end.is_on_request && context.room.address.channel().is_some() {
+            post.content = Content::Plain(String::new());
         }
-        db.post(&scene.room, post)
+        posts::send(db, &context.room, post)
+    }
+
+    /// Whether a note that this turn saved has been forgotten before its end. Its calls would bring the note back.
+    pub(super) fn has_lost_a_note(&self, db: &Db) -> Result<bool> {
+        let is_saving =
+            |step: &&Message| matches!(step, Message::Tool { tool, failed: false, .. } if tool == "memory_save");
+        let saved = self.prompt.conversation().steps.iter().filter(is_saving).count() as i64;
+        Ok(saved > 0 && store::notes::count_saved_by(db, self.id)? < saved)
     }
 
     /// The turn's answered calls, shortened, without what they recalled.
     fn exchange(&self, last_reasoning: Option<Opaque>) -> Option<Exchange> {
-        let steps = self.conversation.steps.chunk_by(|_, next| next.is_result());
+        let steps = self.prompt.conversation().steps.chunk_by(|_, next| next.is_result());
         let mut kept: Vec<Vec<Message>> =
             steps.filter(|step| step.len() > 1 && step.len() == step[0].calls().len() + 1).map(Vec::from).collect();
         for message in kept.iter_mut().flatten() {
-            if matches!(message, Message::Tool { call, .. } if self.frame.recall_calls.contains(call)) {
+            if matches!(message, Message::Tool { call, .. } if self.checkpoint.recall_calls.contains(call)) {
                 *message.text_mut() = "[Not kept. Search again if you need it.]".into();
             }
             compaction::cut(message, KEPT_BYTES);

@@ -1,26 +1,32 @@
 //! From a batch of inputs to a stored turn: its labels, its depth, and the records that it is shown.
 
-use super::{Frame, Purpose, Scene};
+use super::memories::{self, Surroundings};
+use super::recalling;
+use super::services::TurnServices;
 use crate::config::LearnerMode;
-use crate::engine::Heard;
-use crate::input::Input;
-use crate::model::Message;
-use crate::policy::{Depth, Tick};
-use crate::recall::{Learner, Search};
-use crate::store::{Db, Record, Role, TurnId, Waiting};
-use crate::time::MINUTE;
-use crate::{Address, Circle, Engine, cues};
+use crate::context::{CleanStart, TurnContext};
+use crate::ingest::Ingested;
+use crate::recall::Learner;
+use crate::store::inbox::QueuedInput;
+use crate::store::{self, Db};
+use crate::{cues, rooms};
 use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::authorship::Authorship;
+use circlet_core::checkpoint::{Checkpoint, TurnPurpose};
+use circlet_core::ids::TurnId;
+use circlet_core::input::Input;
+use circlet_core::message::Message;
+use circlet_core::phrases::Phrase;
+use circlet_core::policy::{Depth, Tick};
+use circlet_core::rule::Mode;
+use circlet_core::time::MINUTE;
 use serde_json::json;
-use std::sync::Arc;
-
-const MAX_NOTES: u32 = 50;
-const MAX_NOTE_BYTES: usize = 4000;
 
 pub(crate) struct Opening<'a> {
-    pub batch: &'a [Waiting],
+    pub batch: &'a [QueuedInput],
     /// The batch's words, with their attachments taken in.
-    pub heard: Vec<Heard>,
+    pub ingested: Vec<Ingested>,
     pub tick: Tick,
 }
 
@@ -32,14 +38,25 @@ struct Choice {
 }
 
 /// Stores the turn and takes its inputs off the queue, in one commit.
-pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Opening<'_>) -> Result<(TurnId, Frame)> {
-    let Opening { batch, heard, tick } = opening;
-    let (mut frame, mut steps) = (Frame::default(), Vec::new());
-    let mut asked = heard.iter().map(|heard| heard.own_words.as_str()).collect::<Vec<_>>().join("\n");
+pub(crate) async fn open(
+    services: &TurnServices,
+    context: &mut TurnContext,
+    opening: Opening<'_>,
+) -> Result<(TurnId, Checkpoint)> {
+    let Opening { batch, ingested, tick } = opening;
+    let (mut checkpoint, mut steps) = (Checkpoint::default(), Vec::new());
+    let mut asked = ingested.iter().map(|ingested| ingested.own_words.as_str()).collect::<Vec<_>>().join("\n");
     match &batch[0].input {
         Input::Task { task, due } => {
-            scene.labels.absorb(task.influence, "the turn that made this task");
-            frame.purpose = Purpose::Task {
+            context.labels.absorb(task.authorship(), &Phrase::CauseTaskOrigin.to_store(&[]));
+            context.labels.note_recall(
+                task.inherited.recalled_for.as_deref().filter(|_| context.room.is_group()).unwrap_or_default(),
+            );
+            checkpoint.restraints = task.inherited.restraints;
+            checkpoint.said_to = context.room.is_group().then_some(task.privacy);
+            let asked_in = |db: &Db| task.origin.map(|turn| store::records::requests_of(db, turn)).transpose();
+            checkpoint.purpose = TurnPurpose::Task {
+                asked_in: services.installation.store.read(asked_in)?.unwrap_or_default(),
                 id: task.id,
                 prompt: task.text.clone(),
                 origin: task.origin,
@@ -48,158 +65,113 @@ pub(crate) async fn open(engine: &Arc<Engine>, scene: &mut Scene, opening: Openi
             asked = task.text.clone();
         }
         Input::Call(call) => {
-            frame.purpose = Purpose::Call;
+            checkpoint.purpose = TurnPurpose::Call;
             steps.push(Message::Assistant { text: String::new(), calls: vec![call.clone()], opaque: None });
         }
-        Input::Conversation { earlier, .. } => frame.supplied = earlier.clone(),
+        Input::Conversation { earlier, .. } => checkpoint.supplied = earlier.clone(),
         Input::Request(_) | Input::Chatter(_) | Input::Command(_) => {}
     }
-    if matches!(scene.room.address, Address::Agent(_)) {
-        scene.labels.absorb(scene.room.floor, "what this agent was shown within the last hour");
+    let mut speaks_for_itself = true;
+    if matches!(context.room.address, Address::Agent(_)) {
+        context.labels.absorb(context.room.floor_authorship(), &Phrase::CauseAgentHour.to_store(&[]));
+        services.installation.store.read(|db| context.refresh_labels(db))?;
+        // An agent that has read an outsider's words may be repeating them.
+        speaks_for_itself = context.labels.exposed_by().is_none();
     }
-    for heard in &heard {
-        if let Some((circle, what)) = &heard.source {
-            scene.labels.absorb(*circle, what);
+    for ingested in &ingested {
+        for (source, what) in &ingested.sources {
+            context.labels.absorb(source.clone(), what);
         }
-        frame.pictures.extend(heard.pictures.iter().cloned());
-        frame.learn_urls(&heard.verbatim);
-        frame.reply_to = heard.message.filter(|_| scene.room.is_group());
+        checkpoint.pictures.extend(ingested.pictures.iter().cloned());
+        if speaks_for_itself {
+            checkpoint.allowances.add_own_words(&ingested.own_words);
+            checkpoint.allowances.learn_links(&ingested.verbatim, |_| false);
+        }
+        checkpoint.reply_to = ingested.message.clone().filter(|_| context.room.is_group());
     }
-    frame.is_question = scene.session.is_none() && heard.iter().any(|heard| cues::is_question(&heard.own_words));
+    match &context.session {
+        // Yolo is for the session at hand; work left for later asks as usual.
+        Some(session) => checkpoint.restraints.mode = Some(session.mode).filter(|mode| *mode != Mode::Yolo),
+        None => {
+            checkpoint.restraints.is_question |= ingested.iter().any(|ingested| cues::is_question(&ingested.own_words))
+        }
+    }
 
-    let (mut choice, mut recalled) = (Choice::default(), 0);
-    if !matches!(frame.purpose, Purpose::Call) {
-        let has_own_history = matches!(batch[0].input, Input::Conversation { .. });
-        engine.store.read(|db| {
-            choice = choose_depth(engine, db, scene, tick, &heard, &asked)?;
-            surround(engine, db, scene, &mut frame, choice.depth, has_own_history)
-        })?;
-        let could_recall = scene.policy.row(scene.labels.circle()).max_depth >= Depth::RECALL;
-        frame.teaches_depth = !heard.is_empty() && choice.depth < Depth::RECALL && could_recall;
-        recalled = recall(engine, scene, &mut frame, choice.depth, &asked).await;
-    }
-    engine.store.write(|db| {
-        let (room, identity) = (&scene.room, &scene.person.identity);
-        for waiting in batch.iter() {
-            db.dequeue(waiting.id)?;
+    let (mut choice, mut recalled, mut history_start) = (Choice::default(), 0, None);
+    if !matches!(checkpoint.purpose, TurnPurpose::Call) {
+        // An agent keeps its own history, so nothing can be hidden from it.
+        if !matches!(context.room.address, Address::Agent(_)) {
+            context.clean_start = Some(CleanStart {
+                labels: context.labels.clone(),
+                allowances: checkpoint.allowances.clone(),
+                results: Authorship::trusted(),
+            });
         }
-        let id = db.add_turn(room.id, identity, tick, choice.depth, recalled, &scene.labels)?;
-        for heard in heard {
-            frame.requests.extend(heard.record(db, room, &scene.person, Some(id))?);
+        let has_own_history = matches!(batch[0].input, Input::Conversation { .. });
+        history_start = services.installation.store.read(|db| {
+            choice = choose_depth(services, db, context, tick, &ingested, &asked)?;
+            let wanted = Surroundings { depth: choice.depth, asked: &asked, has_own_history };
+            memories::surround(services, db, context, &mut checkpoint, wanted)
+        })?;
+        (choice.depth, recalled) = recalling::recall(services, context, &mut checkpoint, choice.depth, &asked).await;
+        let could_recall = context.policy.row(context.labels.circle()).max_depth >= Depth::RECALL;
+        checkpoint.teaches_depth = !ingested.is_empty() && choice.depth < Depth::RECALL && could_recall;
+    }
+    services.installation.store.write(|db| {
+        context.refresh_labels(db)?;
+        let (room, identity) = (&context.room, &context.person.identity);
+        for waiting in batch.iter() {
+            store::inbox::dequeue(db, waiting.id)?;
+        }
+        if let Some(start) = history_start {
+            store::rooms::set_history_start(db, room.id, start)?;
+        }
+        let id = store::turns::add(db, room.id, identity, tick, choice.depth, recalled, &context.labels)?;
+        for ingested in ingested {
+            checkpoint.requests.extend(ingested.record(db, room, &context.person, Some(id))?);
         }
         if room.is_group() {
-            frame.members = db.members(room.place)?;
+            checkpoint.members = rooms::known_readers(db, room)?;
         }
         for step in &steps {
-            db.add_step(id, step)?;
+            store::turns::add_step(db, id, step)?;
         }
-        db.count_turn(engine.today(), scene.labels.circle())?;
-        frame.depth_log = json!({
+        store::usage::count_turn(db, services.installation.today(), context.labels.circle())?;
+        checkpoint.depth_log = json!({
             "turn": id,
             "depth": choice.depth,
             "by_cues": choice.by_cues,
             "guess": choice.guess,
             "recalled": recalled,
         });
-        db.save_turn(id, &scene.labels, &frame)?;
-        Ok((id, frame))
+        store::turns::save(db, id, &context.labels, &checkpoint)?;
+        Ok((id, checkpoint))
     })
 }
 
-fn choose_depth(engine: &Engine, db: &Db, scene: &Scene, tick: Tick, heard: &[Heard], asked: &str) -> Result<Choice> {
-    let usual = scene.policy.tick(tick).depth;
-    let of_message = |heard: &Heard| match cues::depth(&heard.own_words, usual) {
-        depth if heard.answers_old_message => depth.max(Depth::RECALL),
+fn choose_depth(
+    services: &TurnServices,
+    db: &Db,
+    context: &TurnContext,
+    tick: Tick,
+    ingested: &[Ingested],
+    asked: &str,
+) -> Result<Choice> {
+    let usual = context.policy.tick(tick).depth;
+    let of_message = |ingested: &Ingested| match cues::depth(&ingested.own_words, usual) {
+        depth if ingested.answers_old_message => depth.max(Depth::RECALL),
         // A bare forward or file has no words of its own, yet is no monosyllable.
-        depth if heard.text != heard.own_words || heard.quotation.is_some() => depth.max(usual),
+        depth if ingested.text != ingested.own_words || ingested.quotation.is_some() => depth.max(usual),
         depth => depth,
     };
-    let by_cues = heard.iter().map(of_message).max().unwrap_or_else(|| cues::depth(asked, usual).max(usual));
-    let mode = engine.config.memory.learner;
-    let guess = if mode == LearnerMode::Off || heard.is_empty() {
+    let by_cues = ingested.iter().map(of_message).max().unwrap_or_else(|| cues::depth(asked, usual).max(usual));
+    let mode = services.installation.config.memory.learner;
+    let guess = if mode == LearnerMode::Off || ingested.is_empty() {
         None
     } else {
         Learner::champion(db)?.map(|learner| learner.guess(asked))
     };
     let is_raised = mode == LearnerMode::On && guess.is_some_and(Learner::is_confident);
     let wanted = if is_raised { by_cues.max(Depth::RECALL) } else { by_cues };
-    Ok(Choice { depth: wanted.min(scene.policy.row(scene.labels.circle()).max_depth), by_cues, guess })
-}
-
-/// Adds the room's history and notes.
-pub(super) fn surround(
-    engine: &Engine,
-    db: &Db,
-    scene: &mut Scene,
-    frame: &mut Frame,
-    depth: Depth,
-    has_own_history: bool,
-) -> Result<()> {
-    let limit = scene.policy.depth(depth).history;
-    let mut history = if has_own_history { Vec::new() } else { db.history(&scene.room, &scene.viewer, limit)? };
-    history.retain(|record| depth > Depth::BARE || record.role != Role::Summary);
-    for record in &history {
-        scene.labels.absorb(record.influence, "an earlier message in this chat (/clean drops it)");
-        // The rest of a record may be a quotation of the model, or its reading of a picture.
-        if record.role == Role::Message && !record.text.starts_with('[') {
-            frame.learn_urls(&record.text);
-        }
-    }
-    let is_full = history.len() >= limit as usize;
-    let oldest =
-        history.first().filter(|first| is_full || first.covers.is_some()).map(|first| first.covers.unwrap_or(first.id));
-    if !has_own_history && db.has_cleaned(&scene.room, scene.labels.circle(), oldest.unwrap_or_default())? {
-        frame
-            .remarks
-            .push("Less trusted exchanges were dropped from this conversation; memory_search still finds them.".into());
-    }
-    let has_notes = depth > Depth::BARE && engine.config.memory.enabled;
-    let mut notes = if has_notes { db.notes(&scene.room, &scene.viewer, MAX_NOTES)? } else { Vec::new() };
-    notes.retain(|note| frame.purpose.task().is_none() || note.influence.is_at_least(scene.labels.influence()));
-    while notes.iter().map(|note| note.text.len()).sum::<usize>() > MAX_NOTE_BYTES {
-        notes.remove(0);
-    }
-    for note in notes.iter() {
-        scene.labels.absorb(note.influence, &format!("saved note {} (/clean sets it aside)", note.id));
-    }
-    frame.notes = notes.iter().map(|note| note.id).collect();
-    frame.history = history.iter().map(|record| record.id).collect();
-    frame.history_at_hand = Some(history);
-    Ok(())
-}
-
-/// Returns how many records were recalled. A turn can do without them, so a failed search is only logged.
-async fn recall(engine: &Arc<Engine>, scene: &mut Scene, frame: &mut Frame, depth: Depth, asked: &str) -> usize {
-    let limit = scene.policy.depth(depth).recall as usize;
-    if limit == 0 || !engine.config.memory.enabled {
-        return 0;
-    }
-    let is_task = frame.purpose.task().is_some();
-    let least = if is_task { scene.labels.influence().more_trusted(Circle::Insiders) } else { Circle::Insiders };
-    let without = [&frame.history[..], &frame.notes].concat();
-    let search = Search {
-        least_influence: least,
-        with_digests: depth == Depth::DEEP,
-        without,
-        ..Search::new(asked, scene.viewer.clone(), limit, scene.zone)
-    };
-    let found =
-        engine.search(search).await.inspect_err(|error| tracing::warn!("recall failed: {error:#}")).unwrap_or_default();
-    let reply_to = |record: &Record| {
-        let turn = record.turn.filter(|_| record.role == Role::Message)?;
-        let reply = engine.store.read(|db| db.last_word_of(turn)).ok()??;
-        (reply.role == Role::Reply && scene.viewer.sees(reply.provenance()) && reply.influence.is_at_least(least))
-            .then_some(reply)
-    };
-    let replies: Vec<_> = found.iter().filter_map(reply_to).collect();
-    for record in found.iter().chain(&replies) {
-        scene.labels.absorb(record.influence, &format!("recalled record {}", record.id));
-        frame.recalled.push(record.id);
-    }
-    frame.recalled.sort();
-    frame.recalled.dedup();
-    if scene.policy.row(scene.labels.circle()).has_tool("memory_search") {
-        frame.remarks.push("Less trusted records are not recalled on their own; memory_search would find more.".into());
-    }
-    found.len()
+    Ok(Choice { depth: wanted.min(context.policy.row(context.labels.circle()).max_depth), by_cues, guess })
 }

@@ -1,0 +1,17 @@
+//! What a chat service must provide to be a channel. The harness knows no service by name.
+
+mod connector;
+mod profile;
+mod registry;
+mod state;
+mod update;
+
+pub use connector::{Connector, CountsMembers, Delivery, ListsMembers, ReaderLookup, Undelivered};
+pub use profile::{Capabilities, Channel, ChannelProfile};
+pub use registry::Channels;
+pub(crate) use state::status;
+pub use state::{ChannelState, ChannelStatus};
+pub use update::{ChatEvent, Inbound, Receipt, Update};
+
+#[path = "../compat/channel.rs"]
+pub(crate) mod released;

@@ -1,0 +1,3 @@
+//! Released names in `audit`.
+
+pub use super::AuditEvent as Event;

@@ -1,0 +1,17 @@
+//! Asks a person on the spot.
+
+use circlet_core::guard::Facts;
+use circlet_core::request::{RequestedCall, Ruling};
+
+/// The owner at a terminal, who is asked on the spot.
+#[async_trait::async_trait]
+pub trait Confirmer: Send + Sync {
+    /// Once, Always or Deny. `None` when there is nobody to ask.
+    async fn confirm(&self, question: &RequestedCall, facts: &Facts, change: Option<FileChange>) -> Option<Ruling>;
+}
+
+/// A file's text before and after a call.
+pub struct FileChange {
+    pub before: String,
+    pub after: String,
+}

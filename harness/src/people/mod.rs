@@ -1,0 +1,23 @@
+//! Who is in which circle, and the passes that prove an identity. Only a person's own command or button leads here.
+
+mod error;
+mod invitations;
+mod link_codes;
+mod links;
+mod newcomers;
+mod passes;
+mod service;
+mod trust;
+
+pub use error::PeopleError;
+pub(crate) use invitations::{invite, redeem};
+pub(crate) use link_codes::{answer_link, link_command};
+pub(crate) use newcomers::introduce;
+pub(crate) use passes::sign_in_code;
+pub use passes::{SESSION_LIFE, SIGN_IN_LIFE};
+pub use service::People;
+pub use trust::TrustChange;
+pub(crate) use trust::change_trust;
+
+#[path = "../compat/people.rs"]
+mod released;

@@ -1,0 +1,58 @@
+//! Puts a post before a room's readers.
+
+use crate::store::{self, Db, Wake};
+use anyhow::Result;
+use circlet_core::chat_command::CommandName;
+use circlet_core::circle::Circle;
+use circlet_core::mask;
+use circlet_core::person::Person;
+use circlet_core::phrases::{Language, Phrase};
+use circlet_core::post::{Button, Content, Post, Readers};
+use circlet_core::record::{NewRecord, Role};
+use circlet_core::room::Room;
+
+/// A chat service is sent the post. Every other reader looks at their room's records, so there a post becomes one.
+pub(crate) fn send(db: &Db, room: &Room, mut post: Post) -> Result<()> {
+    // A card is masked by its writer, in a way that cannot hide part of a call.
+    if let Content::Markdown(text) | Content::Plain(text) = &mut post.content {
+        *text = mask::secrets(text).into_owned();
+    }
+    if room.address.channel().is_some() {
+        return store::outbox::add(db, room.id, &post);
+    }
+    if let (Content::Markdown(text) | Content::Plain(text), None) = (post.content, post.record) {
+        store::records::add(
+            db,
+            NewRecord { turn: post.ends, ..NewRecord::new(room, Role::Notice, Circle::Owner, text, db.now) },
+        )?;
+    }
+    db.wake(Wake::Screen(Some(room.id)));
+    Ok(())
+}
+
+/// Posts a message of code's own.
+pub(crate) fn tell(db: &Db, room: &Room, text: String) -> Result<()> {
+    send(db, room, Post::new(Content::Plain(text), Readers::AnyoneInRoom))
+}
+
+/// Posts a question of code's own. Where no chat service shows buttons, the answers are to be typed.
+pub(crate) fn offer(db: &Db, room: &Room, text: String, buttons: Vec<Button>, language: Language) -> Result<()> {
+    let content = match room.address.channel() {
+        Some(_) => Content::Card { text, buttons, approval: None },
+        None => with_typed_answers(&text, &buttons, language),
+    };
+    send(db, room, Post::new(content, Readers::AnyoneInRoom))
+}
+
+/// The answers go first: the call ends a card, so that nothing in it can pass for one of code's lines.
+pub(crate) fn with_typed_answers(text: &str, buttons: &[Button], language: Language) -> Content {
+    let answer = |button: &Button| format!("\n{}: /{} {}", button.label, CommandName::Press, button.press);
+    let answers: String = buttons.iter().map(answer).collect();
+    Content::Plain(format!("{}{answers}\n\n{text}", Phrase::AnswerByTyping.text(language)))
+}
+
+pub(crate) fn tell_owners(db: &Db, phrase: Phrase, values: &[&dyn std::fmt::Display]) -> Result<()> {
+    let tell =
+        |owner: &Person| tell(db, &store::rooms::direct(db, &owner.identity)?, phrase.with(owner.language(), values));
+    store::people::owners(db)?.iter().try_for_each(tell)
+}

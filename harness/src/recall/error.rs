@@ -1,0 +1,20 @@
+//! Why a record could not be forgotten or published.
+
+use circlet_core::circle::Circle;
+use circlet_core::ids::RecordId;
+
+pub(super) const MAX_NOTICE_BYTES: usize = 32_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecallError {
+    /// Also for one that is not this person's to forget.
+    #[error("there is no record {0}")]
+    NoSuchRecord(RecordId),
+    #[error("a notice is 1 to {MAX_NOTICE_BYTES} bytes")]
+    BadLength,
+    #[error("the {0} circle may not publish")]
+    MayNotPublish(Circle),
+    /// Not a refusal: the store or the disk failed.
+    #[error(transparent)]
+    Fault(#[from] anyhow::Error),
+}

@@ -1,0 +1,68 @@
+//! Texts that are published to a circle.
+
+use super::error::{MAX_NOTICE_BYTES, RecallError};
+use super::search::Recall;
+use crate::audit::{self, AuditEvent};
+use crate::store::{self, Db, Wake};
+use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::authorship::Authorship;
+use circlet_core::circle::Circle;
+use circlet_core::ids::RecordId;
+use circlet_core::person::Person;
+use circlet_core::record::{NewRecord, Record, Role};
+use circlet_core::visibility::{PlaceKind, Provenance, Viewer};
+use serde_json::json;
+
+fn notice_board() -> Address {
+    Address::Archive("notices".into())
+}
+
+/// Publishes a text to `circle` and the circles above it.
+pub(crate) fn announce(
+    db: &Db,
+    by: &Person,
+    circle: Circle,
+    authorship: Authorship,
+    text: &str,
+    sources: Vec<RecordId>,
+) -> Result<RecordId, RecallError> {
+    if !(1..=MAX_NOTICE_BYTES).contains(&text.trim().len()) {
+        return Err(RecallError::BadLength);
+    }
+    let room = store::rooms::find_or_add(db, &notice_board())?;
+    let provenance = Provenance { place: room.place, kind: PlaceKind::Published, privacy: circle };
+    let id = store::records::add(
+        db,
+        NewRecord {
+            provenance,
+            sources,
+            ..NewRecord::new(&room, Role::Broadcast, authorship, text.into(), db.now).by(by)
+        },
+    )?;
+    db.wake(Wake::Screen(None));
+    audit::record(db, AuditEvent::Published, &by.identity, json!({"record": id, "circle": circle}))?;
+    Ok(id)
+}
+
+/// Newest first.
+pub(crate) fn notices(db: &Db, viewer: &Viewer, limit: usize) -> Result<Vec<Record>> {
+    let Some(room) = store::rooms::find(db, &notice_board())? else { return Ok(Vec::new()) };
+    let all = store::records::with_role(db, room.id, Role::Broadcast, RecordId(0))?;
+    Ok(all.into_iter().rev().filter(|record| viewer.sees(record.provenance())).take(limit).collect())
+}
+
+impl Recall {
+    /// Publishes a person's own words. Whoever writes the words and chooses the readers has confirmed both.
+    pub fn publish(&self, by: &Person, circle: Circle, text: &str) -> Result<RecordId, RecallError> {
+        if !self.installation.policy().row(by.circle).has_tool("portal_announce") {
+            return Err(RecallError::MayNotPublish(by.circle));
+        }
+        self.installation.store.try_write(|db| announce(db, by, circle, by.authorship(), text.trim(), Vec::new()))
+    }
+
+    /// Newest first.
+    pub fn notices(&self, viewer: &Viewer, limit: usize) -> Result<Vec<Record>> {
+        self.installation.store.read(|db| notices(db, viewer, limit))
+    }
+}

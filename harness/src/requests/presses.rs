@@ -1,0 +1,135 @@
+//! Acts on the press of a card's button.
+
+use crate::audit::{self, AuditEvent};
+use crate::channel::Channels;
+use crate::people::{self, TrustChange};
+use crate::store::{self, Db};
+use crate::{grants, receipts, rulings};
+use anyhow::Result;
+use circlet_core::chat_command::{ChatCommand, CommandName};
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{RequestId, RoomId, TurnId};
+use circlet_core::input::Input;
+use circlet_core::person::Person;
+use circlet_core::phrases::Phrase;
+use circlet_core::request::{Press, Request, Ruling};
+use circlet_core::rule::Rule;
+use circlet_core::time::Moment;
+use serde_json::json;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PressRefusal {
+    NoSuchRequest,
+    NotYours,
+    AlreadyDecided,
+}
+
+impl PressRefusal {
+    /// What to tell the presser. It does not show which requests exist.
+    pub fn phrase(self) -> Phrase {
+        match self {
+            Self::NoSuchRequest | Self::NotYours => Phrase::NotYours,
+            Self::AlreadyDecided => Phrase::AlreadyDecided,
+        }
+    }
+}
+
+/// What to tell the presser, or why the press changed nothing.
+pub type PressOutcome = Result<Phrase, PressRefusal>;
+
+/// Acts on a person's press. A press by someone who may not decide is logged.
+pub(crate) fn press(db: &Db, channels: &Channels, by: &Identity, press: &Press) -> Result<PressOutcome> {
+    let presser = store::people::get(db, by)?;
+    let outcome = match press {
+        Press::Place(identity, circle) => place(db, channels, &presser, identity, *circle)?,
+        Press::Rule(id, ruling) => decide(db, &presser, *id, *ruling)?,
+        Press::Undo(turn) => pass_on(db, &presser, Some(*turn), CommandName::Undo, turn.to_string())?,
+        Press::Share(id) => {
+            let turn = store::changes::get(db, *id)?.map(|change| change.turn);
+            pass_on(db, &presser, turn, CommandName::Share, id.to_string())?
+        }
+        Press::Erase(room, asked) => erase(db, &presser, *room, *asked)?,
+        Press::Link(id, agrees) => {
+            people::answer_link(db, channels, &presser, *id, *agrees)?.ok_or(PressRefusal::NotYours)
+        }
+    };
+    if let Err(PressRefusal::NoSuchRequest | PressRefusal::NotYours) = outcome {
+        audit::record(db, AuditEvent::PressRefused, by, json!({"press": press.to_string()}))?;
+    }
+    Ok(outcome)
+}
+
+/// A receipt's button works on files, which is no job for a transaction. It becomes a command in the turn's room.
+fn pass_on(
+    db: &Db,
+    presser: &Person,
+    turn: Option<TurnId>,
+    name: CommandName,
+    argument: String,
+) -> Result<PressOutcome> {
+    let Some(turn) = turn else { return Ok(Err(PressRefusal::AlreadyDecided)) };
+    let Some(room) = receipts::room_if_theirs(db, presser, turn)? else { return Ok(Err(PressRefusal::NotYours)) };
+    store::inbox::enqueue(
+        db,
+        room.id,
+        &presser.identity,
+        &Input::Command(ChatCommand { name, argument, about: None }),
+    )?;
+    Ok(Ok(Phrase::OneMoment))
+}
+
+/// Erasing works on files too, and so becomes a command.
+fn erase(db: &Db, presser: &Person, room: RoomId, asked: Moment) -> Result<PressOutcome> {
+    let reader = store::rooms::get(db, room).ok().and_then(|room| room.address.person());
+    if presser.blocked || reader.as_ref() != Some(&presser.identity) {
+        return Ok(Err(PressRefusal::NotYours));
+    }
+    let command = ChatCommand { name: CommandName::Erase, argument: asked.0.to_string(), about: None };
+    store::inbox::enqueue(db, room, &presser.identity, &Input::Command(command))?;
+    Ok(Ok(Phrase::OneMoment))
+}
+
+fn place(db: &Db, channels: &Channels, presser: &Person, identity: &Identity, circle: Circle) -> Result<PressOutcome> {
+    if !presser.is_owner() {
+        return Ok(Err(PressRefusal::NotYours));
+    }
+    // An old card must not undo what has been decided since.
+    let newcomer = store::people::get(db, identity)?;
+    if newcomer.placed.is_some() || newcomer.blocked {
+        return Ok(Err(PressRefusal::AlreadyDecided));
+    }
+    people::change_trust(db, channels, &presser.identity, identity, TrustChange::place(circle))?;
+    Ok(Ok(Phrase::Placed))
+}
+
+fn decide(db: &Db, presser: &Person, id: RequestId, ruling: Ruling) -> Result<PressOutcome> {
+    let Some(request) = store::requests::get(db, id)? else { return Ok(Err(PressRefusal::NoSuchRequest)) };
+    if !request.may_be_decided_by(presser) {
+        return Ok(Err(PressRefusal::NotYours));
+    }
+    if request.ruling.is_some() || request.expires <= db.now {
+        return Ok(Err(PressRefusal::AlreadyDecided));
+    }
+    // A press can be forged, so it gives no more than the card's own buttons do.
+    let ruling = if request.rulings_for(presser).contains(&ruling) { ruling } else { Ruling::Once };
+    if request.question.rule == Rule::TwoOwners && ruling != Ruling::Deny && !has_other_owner(db, &request, presser)? {
+        store::requests::set_first_owner(db, id, &presser.identity)?;
+        let details = json!({"approval": id, "turn": request.turn, "ruling": "first-of-two", "by": presser.identity});
+        audit::record(db, AuditEvent::ApprovalDecided, &request.identity, details)?;
+        return Ok(Ok(Phrase::SecondOwnerNeeded));
+    }
+    if let (Ruling::Always, Some(scope)) = (ruling, &request.question.standing) {
+        grants::give(db, &presser.identity, &request.identity, request.room, scope)?;
+    }
+    rulings::record_ruling(db, &request, ruling, Some(presser))?;
+    Ok(Ok(rulings::ruling_phrase(ruling)))
+}
+
+/// Whether someone else has allowed it, and is an owner still.
+fn has_other_owner(db: &Db, request: &Request, presser: &Person) -> Result<bool> {
+    match &request.first_owner {
+        Some(first) if !presser.is(first) => Ok(store::people::get(db, first)?.is_owner()),
+        _ => Ok(false),
+    }
+}

@@ -1,0 +1,181 @@
+//! Finds out who can read a group.
+
+use super::membership;
+use crate::channel::{Connector, CountsMembers, ListsMembers, ReaderLookup};
+use crate::installation::Installation;
+use crate::store::{self, Db};
+use anyhow::{Result, anyhow};
+use circlet_core::address::{Address, ChatRoom};
+use circlet_core::chat_id::ChatId;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
+use circlet_core::room::{AudienceReason, Room};
+use circlet_core::time::{HOUR, MINUTE, Moment};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use std::time::Duration;
+
+/// Longer than any service caches a group's members.
+const JOINER_WINDOW: Duration = MINUTE.saturating_mul(2);
+/// With more joiners than this at once, a group counts as strangers' until they have settled.
+const MAX_JOINERS: usize = 20;
+
+const CHECKS_AT_ONCE: usize = 8;
+
+/// What a check has found.
+struct Census {
+    reason: AudienceReason,
+    members: Vec<Identity>,
+    /// Those who were looked for, and are not there.
+    absent: Vec<Identity>,
+    unknown: Option<u32>,
+}
+
+impl Census {
+    fn public() -> Self {
+        Self { reason: AudienceReason::Public, members: Vec::new(), absent: Vec::new(), unknown: None }
+    }
+}
+
+/// A group with its audience as it is now; any other room is returned as it is. `speaker` is looked for among the
+/// members even if nobody trusts them.
+pub(crate) async fn check_audience(installation: &Installation, room: Room, speaker: &Identity) -> Result<Room> {
+    let Address::Chat(ChatRoom { is_group: true, id: group, .. }) = &room.address else { return Ok(room) };
+    let connector = installation.channels.connector(&room.address);
+    let candidates = candidates(installation, &room, speaker)?;
+    let census = match connector.as_deref().map(Connector::readers) {
+        None => Err(anyhow!("its channel is not connected")),
+        Some(ReaderLookup::Unknown) => Ok(Census::public()),
+        Some(ReaderLookup::Listed(service)) => list(service, group, &candidates).await,
+        Some(ReaderLookup::Counted(service)) => count(service, group, &candidates).await,
+    };
+    installation.store.write(|db| match census {
+        Ok(census) => keep(db, &room, census, &candidates.joiners),
+        Err(error) => {
+            tracing::warn!("cannot check who is in {}: {error:#}", room.address);
+            after_failure(db, &room, speaker)
+        }
+    })
+}
+
+fn keep(db: &Db, room: &Room, mut census: Census, known_joiners: &[Identity]) -> Result<Room> {
+    for who in &census.absent {
+        membership::note_leaving(db, room.place, who)?;
+    }
+    // Someone whose joining was announced while the service was being asked.
+    let mut joiners = store::movements::joined_since(db, room.place, db.now - JOINER_WINDOW)?.into_iter();
+    if census.reason == AudienceReason::Confirmed
+        && joiners.any(|who| !known_joiners.contains(&who) && !census.members.contains(&who))
+    {
+        census.reason = AudienceReason::Strangers;
+    }
+    let Census { reason, members, unknown, .. } = census;
+    store::rooms::set_audience(db, room.place, audience(db, reason, &members)?, reason, &members, unknown)?;
+    store::movements::forget_leaving_of_members(db, room.place)?;
+    store::rooms::get(db, room.id)
+}
+
+/// The turn is treated as a stranger's, while what is said stays at least as private as it was.
+fn after_failure(db: &Db, room: &Room, speaker: &Identity) -> Result<Room> {
+    store::rooms::note_failed_check(db, room.place)?;
+    let mut room = store::rooms::get(db, room.id)?;
+    // With no check since the readers last changed, all that is known of them is that the speaker is one.
+    if room.checked == Moment(0) {
+        room.audience = room.audience.more_trusted(store::people::get(db, speaker)?.circle);
+    }
+    Ok(room)
+}
+
+/// The least trusted member's circle, if every reader is accounted for.
+fn audience(db: &Db, reason: AudienceReason, members: &[Identity]) -> Result<Circle> {
+    if reason != AudienceReason::Confirmed || members.is_empty() {
+        return Ok(Circle::Others);
+    }
+    members
+        .iter()
+        .try_fold(Circle::Owner, |least, member| Ok(least.less_trusted(store::people::get(db, member)?.circle)))
+}
+
+async fn list(service: &dyn ListsMembers, group: &ChatId, candidates: &Candidates) -> Result<Census> {
+    let Some(mut members) = service.members(group).await? else { return Ok(Census::public()) };
+    // The list may be cached from before they joined.
+    members.extend(candidates.joiners.iter().filter(|joiner| !members.contains(joiner)).cloned().collect::<Vec<_>>());
+    let absent = candidates.likely.iter().filter(|who| !members.contains(who)).cloned().collect();
+    Ok(Census { reason: AudienceReason::Confirmed, members, absent, unknown: Some(0) })
+}
+
+/// The people to ask a service about.
+struct Candidates {
+    /// The speaker, and those in the trust list who were there at the last check.
+    likely: Vec<Identity>,
+    /// Those whose joining was announced so lately that the service's count may not have them yet.
+    joiners: Vec<Identity>,
+    /// Everyone else in the trust list who uses this service.
+    unlikely: Vec<Identity>,
+    /// The last check was over an hour ago.
+    is_stale: bool,
+    /// How many readers were unknown at the last check. If it failed or there was none, there may have been one.
+    unknown_before: u32,
+}
+
+fn candidates(installation: &Installation, room: &Room, speaker: &Identity) -> Result<Candidates> {
+    installation.store.read(|db| {
+        let last_found = store::rooms::members(db, room.place)?;
+        let joiners = store::movements::joined_since(db, room.place, db.now - JOINER_WINDOW)?;
+        let mut people: Vec<_> =
+            store::people::placed_from(db, Circle::Others)?.into_iter().map(|person| person.identity).collect();
+        // A count from before a joiner came would take them for a stranger who was last found as the speaker.
+        let found_before = last_found.iter().filter(|_| !joiners.is_empty());
+        for person in found_before.chain([speaker]) {
+            if !people.contains(person) {
+                people.push(person.clone());
+            }
+        }
+        people.retain(|person| {
+            person.channel() == room.address.channel()
+                && installation.channels.is_individual(person)
+                && !joiners.contains(person)
+        });
+        let (likely, unlikely) =
+            people.into_iter().partition(|person| last_found.contains(person) || person == speaker);
+        Ok(Candidates {
+            likely,
+            joiners,
+            unlikely,
+            is_stale: db.now.since(room.checked) > HOUR,
+            unknown_before: room.unknown_readers.unwrap_or(1),
+        })
+    })
+}
+
+async fn count(service: &dyn CountsMembers, group: &ChatId, candidates: &Candidates) -> Result<Census> {
+    let Candidates { likely, joiners, unlikely, is_stale, unknown_before } = candidates;
+    let asked: Vec<_> = likely.iter().chain(joiners.iter().take(MAX_JOINERS)).cloned().collect();
+    let (is_public, mut members) = tokio::try_join!(service.is_public(group), present(service, group, asked.clone()))?;
+    // Counted last, so that someone who joins during the check is not missed.
+    let mut count = service.member_count(group).await?;
+    // Each question is a request, so the unlikely are asked about only when they could be all who are missing.
+    let could_add_up = !is_public && count <= members.len() + unlikely.len();
+    if count > members.len() && !unlikely.is_empty() && (*is_stale || could_add_up) {
+        members.extend(present(service, group, unlikely.clone()).await?);
+        count = service.member_count(group).await?;
+    }
+    let mut unknown = count.saturating_sub(members.len()) as u32;
+    // A count from before a joiner came would take them for one of the readers who were unknown.
+    if joiners.iter().any(|joiner| members.contains(joiner)) {
+        unknown = unknown.max(*unknown_before);
+    }
+    let reason = match is_public {
+        true => AudienceReason::Public,
+        false if count == members.len() && unknown == 0 && joiners.len() <= MAX_JOINERS => AudienceReason::Confirmed,
+        false => AudienceReason::Strangers,
+    };
+    let absent = asked.into_iter().filter(|who| !members.contains(who)).collect();
+    Ok(Census { reason, members, absent, unknown: Some(unknown) })
+}
+
+async fn present(service: &dyn CountsMembers, group: &ChatId, people: Vec<Identity>) -> Result<Vec<Identity>> {
+    let check =
+        |person: Identity| async move { anyhow::Ok(service.is_member(group, &person).await?.then_some(person)) };
+    let found: Vec<_> = stream::iter(people).map(check).buffer_unordered(CHECKS_AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}

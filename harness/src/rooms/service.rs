@@ -1,0 +1,116 @@
+//! The use cases on rooms, each in a transaction of its own.
+
+use super::{agents, files, viewers};
+use crate::installation::Installation;
+use crate::store;
+use anyhow::Result;
+use circlet_core::address::Address;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{RecordId, TurnId};
+use circlet_core::input::MAX_UPLOAD_BYTES;
+use circlet_core::person::Person;
+use circlet_core::record::{Record, Role};
+use circlet_core::room::Room;
+use circlet_core::turn_log::TurnState;
+use circlet_core::visibility::Viewer;
+use std::sync::Arc;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RoomError {
+    #[error("this circle cannot hand in files")]
+    TakesNoFiles,
+    #[error("the file is larger than {} MiB", MAX_UPLOAD_BYTES >> 20)]
+    FileTooBig,
+    #[error("there is no such request")]
+    NoSuchRequest,
+    /// Not a refusal: the store or the disk failed.
+    #[error(transparent)]
+    Fault(#[from] anyhow::Error),
+}
+
+/// A stretch of a room's conversation, oldest first.
+pub struct ConversationPage {
+    pub records: Vec<Record>,
+    /// Where the page before this one ends, if there is one.
+    pub earlier: Option<RecordId>,
+}
+
+/// Finds rooms, and shows each reader what is theirs to see.
+pub struct Rooms {
+    pub(crate) installation: Arc<Installation>,
+}
+
+impl Rooms {
+    /// The room at an address, which is added if it is new.
+    pub fn at(&self, address: &Address) -> Result<Room> {
+        match self.installation.store.read(|db| store::rooms::find(db, address))? {
+            Some(room) => Ok(room),
+            None => self.installation.store.write(|db| store::rooms::find_or_add(db, address)),
+        }
+    }
+
+    pub fn groups(&self) -> Result<Vec<Room>> {
+        self.installation.store.read(store::rooms::groups)
+    }
+
+    /// Newest first.
+    pub fn terminal_sessions(&self, limit: u32) -> Result<Vec<Room>> {
+        self.installation.store.read(|db| store::rooms::terminal_sessions(db, limit))
+    }
+
+    /// What someone may see in their direct chat.
+    pub fn viewer_of(&self, identity: &Identity) -> Result<Viewer> {
+        self.installation
+            .store
+            .read(|db| viewers::viewer_of(db, &store::people::get(db, identity)?, &self.installation.policy()))
+    }
+
+    /// Drops the less trusted exchanges from a room's conversation.
+    pub fn clean(&self, address: &Address) -> Result<()> {
+        self.installation.store.write(|db| store::rooms::clean(db, store::rooms::find_or_add(db, address)?.id))
+    }
+
+    /// The end of the present conversation or, with `before`, what was said before that record.
+    pub fn conversation(
+        &self,
+        room: &Room,
+        viewer: &Viewer,
+        before: Option<RecordId>,
+        limit: u32,
+    ) -> Result<ConversationPage> {
+        self.installation.store.read(|db| {
+            let after = if before.is_some() { RecordId(0) } else { room.conversation_start };
+            let mut records = store::records::in_room(db, room.id, after, before, limit)?;
+            let oldest = records.first().map(|record| record.id).or(before).unwrap_or(RecordId(i64::MAX));
+            let has_earlier = !store::records::in_room(db, room.id, RecordId(0), Some(oldest), 1)?.is_empty();
+            records.retain(|record| viewer.sees(record.provenance()) && record.role != Role::Summary);
+            Ok(ConversationPage { records, earlier: has_earlier.then_some(oldest) })
+        })
+    }
+
+    /// Files are taken only from those who could have them read.
+    pub fn takes_files_from(&self, person: &Person) -> bool {
+        self.installation.policy().row(person.circle).has_tool("read")
+    }
+
+    /// Saves a person's file in the room's inbox, and returns its path from the workspace.
+    pub fn hand_in(&self, room: &Room, person: &Person, name: &str, bytes: &[u8]) -> Result<String, RoomError> {
+        if !self.takes_files_from(person) {
+            return Err(RoomError::TakesNoFiles);
+        }
+        if bytes.len() > MAX_UPLOAD_BYTES {
+            return Err(RoomError::FileTooBig);
+        }
+        Ok(files::save_in_inbox(&self.installation, room, room.provenance(), &person.authorship(), name, bytes)?)
+    }
+
+    /// How one of an agent's own requests stands: its state, and its answer once it has one.
+    pub fn follow_up(&self, agent: &Identity, id: TurnId) -> Result<(TurnState, String), RoomError> {
+        self.installation.store.write(|db| agents::follow_up(db, agent, id))?.ok_or(RoomError::NoSuchRequest)
+    }
+
+    /// The reminders, task results and messages that have come to an agent since it last asked.
+    pub fn news_for(&self, agent: &Identity) -> Result<Vec<Record>> {
+        self.installation.store.write(|db| agents::news_for(db, agent))
+    }
+}

@@ -1,0 +1,69 @@
+//! `cve_lookup`, through OSV.
+
+use crate::tools::call::CallContext;
+use crate::tools::output::ToolOutput;
+use crate::tools::service_json;
+use crate::tools::tool::Tool;
+use anyhow::{Context, Result, ensure};
+use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
+use circlet_core::text;
+use circlet_models::net;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CveLookup {
+    id: String,
+}
+
+impl Tool for CveLookup {
+    const NAME: &str = "cve_lookup";
+    const DESCRIPTION: &str = "Look a vulnerability up by its CVE, GHSA or OSV id.";
+    const EFFECT: Effect = Effect::Read;
+    const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::Service;
+    const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Strangers;
+
+    fn touches(&self) -> Result<Touches> {
+        Ok(Touches::Nothing)
+    }
+
+    async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
+        let config = &context.installation.config;
+
+        let id = self.id.trim();
+        let is_id = id.len() <= 64
+            && id.contains('-')
+            && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-:_".contains(letter));
+        ensure!(is_id, "id is not an id such as CVE-2021-44228");
+        let id = id.split_once('-').map_or(id.into(), |(scheme, rest)| format!("{}-{rest}", scheme.to_uppercase()));
+        let address = &config.web.osv_url;
+        let found =
+            net::json(net::client(address.url())?.get(address.with(&format!("v1/vulns/{id}"))), service_json::TIMEOUT)
+                .await
+                .context("OSV")?;
+        let heading = [
+            format!("{}: {}", service_json::field(&found, "id"), service_json::field(&found, "summary")),
+            text::excerpt(service_json::field(&found, "details"), 2000),
+        ];
+        let severities = service_json::list(&found["severity"])
+            .map(|severity| format!("Severity: {}", service_json::field(severity, "score")));
+        let affected = service_json::list(&found["affected"]).take(20).map(|affected| {
+            let events = service_json::list(&affected["ranges"])
+                .flat_map(|range| service_json::list(&range["events"]))
+                .map(Value::to_string);
+            format!(
+                "Affects {} {}",
+                service_json::field(&affected["package"], "name"),
+                events.take(10).collect::<String>()
+            )
+        });
+        let references = service_json::list(&found["references"])
+            .take(service_json::MAX_RESULTS)
+            .map(|reference| service_json::field(reference, "url").into());
+        Ok(ToolOutput {
+            is_web: true,
+            ..ToolOutput::of_lines(heading.into_iter().chain(severities).chain(affected).chain(references), "")
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! `kb_search`: the best passages in the files that its permit reaches.
+
+use crate::tools::call::{CallContext, PermittedCall};
+use crate::tools::output::ToolOutput;
+use crate::tools::tool::Tool;
+use crate::tools::walk;
+use anyhow::Result;
+use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct KbSearch {
+    query: String,
+}
+
+impl Tool for KbSearch {
+    const NAME: &str = "kb_search";
+    const DESCRIPTION: &str = "Find the best passages on a topic in the workspace's documents.";
+    const EFFECT: Effect = Effect::Read;
+    const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::Room;
+    const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Attributed;
+
+    fn touches(&self) -> Result<Touches> {
+        Ok(Touches::Searches(None))
+    }
+
+    async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
+        let documents = context.documents.clone();
+        context
+            .on_disk(move |PermittedCall { reach, files, .. }| {
+                let found = documents.lock().search(
+                    walk::files(files, &files.map.base, &reach.read),
+                    &self.query,
+                    walk::readable_text,
+                )?;
+                let hits = found.into_iter().map(|(path, passage)| (path, format!(":\n{passage}\n")));
+                Ok(walk::report(files, hits, "[No passage found.]"))
+            })
+            .await
+    }
+}

@@ -1,0 +1,44 @@
+//! `task_create`: a turn for later, with this turn's labels.
+
+use crate::tools::call::CallContext;
+use crate::tools::output::ToolOutput;
+use crate::tools::scheduling;
+use crate::tools::tool::Tool;
+use anyhow::Result;
+use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
+use circlet_core::policy::{PolicyRow, Tick};
+use circlet_core::task::TaskKind;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct TaskCreate {
+    /// complete instructions
+    prompt: String,
+    in_seconds: Option<i64>,
+    /// local time, 2027-03-01T09:00
+    at: Option<String>,
+    /// five fields, local time
+    cron: Option<String>,
+}
+
+impl Tool for TaskCreate {
+    const NAME: &str = "task_create";
+    const DESCRIPTION: &str =
+        "Schedule work for yourself; the result goes to this chat. Give one of in_seconds, at and cron.";
+    const EFFECT: Effect = Effect::Keep;
+    const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::Room;
+    const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Trusted;
+
+    fn touches(&self) -> Result<Touches> {
+        Ok(Touches::Nothing)
+    }
+
+    async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
+        scheduling::create(TaskKind::Task, self.prompt, scheduling::when(self.in_seconds, self.at, self.cron), context)
+    }
+
+    fn is_of_use_to(speaker: &PolicyRow) -> bool {
+        speaker.ticks.contains(&Tick::Hour)
+    }
+}

@@ -1,0 +1,63 @@
+//! What a running tool is handed.
+
+use super::output::ToolOutput;
+use crate::context::TurnContext;
+use crate::extensions::Skills;
+use crate::file_labels::FileView;
+use crate::installation::Installation;
+use crate::recall::{Documents, Recall};
+use crate::store::Db;
+use crate::{background, posts};
+use anyhow::{Result, bail};
+use circlet_core::authorship::Authorship;
+use circlet_core::guard::{Facts, Reach, Subject};
+use circlet_core::ids::TurnId;
+use circlet_core::post::Content;
+use parking_lot::Mutex;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A spent permit, with the files around its turn.
+pub(crate) struct PermittedCall {
+    pub facts: Facts,
+    pub reach: Reach,
+    pub files: FileView,
+    /// Whose words the arguments are: the turn's, or a person's who has confirmed them whole.
+    pub authorship: Authorship,
+}
+
+impl PermittedCall {
+    /// The path that the guard judged. A tool opens this one, never the one in its arguments.
+    pub fn path(&self) -> Result<&Path> {
+        match self.facts.subject() {
+            Subject::Read(path) | Subject::Write(path) => Ok(path),
+            _ => bail!("the guard was told of no file"),
+        }
+    }
+}
+
+/// Where a call runs. It holds no way to change trust or to decide a request.
+pub struct CallContext<'a> {
+    pub(crate) installation: &'a Arc<Installation>,
+    pub(crate) recall: &'a Arc<Recall>,
+    pub(crate) skills: &'a Skills,
+    pub(crate) documents: &'a Arc<Mutex<Documents>>,
+    pub(crate) turn: &'a TurnContext,
+    pub(crate) turn_id: TurnId,
+    pub(crate) permitted: Arc<PermittedCall>,
+}
+
+impl CallContext<'_> {
+    /// Runs work on files without holding up other turns.
+    pub(crate) async fn on_disk(
+        &self,
+        work: impl FnOnce(&PermittedCall) -> Result<ToolOutput> + Send + 'static,
+    ) -> Result<ToolOutput> {
+        background::blocking(&self.permitted, work).await
+    }
+
+    /// Posts in the turn's own room.
+    pub(crate) fn post(&self, db: &Db, content: Content) -> Result<()> {
+        posts::send(db, &self.turn.room, self.turn.post(content))
+    }
+}

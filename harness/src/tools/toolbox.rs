@@ -1,0 +1,147 @@
+//! The tools of an installation. [`Toolbox::run`] is the only entrance, and it takes a [`Permit`].
+
+use super::call::{CallContext, PermittedCall};
+use super::mcp::McpServers;
+use super::output::{MAX_RESULT_BYTES, ToolOutput};
+use super::probe::Probe;
+use super::spec::{Origin, ToolSpec};
+use super::{actions, builtin};
+use crate::confirmer::FileChange;
+use crate::context::TurnContext;
+use crate::extensions::Skills;
+use crate::file_labels::FileView;
+use crate::guard::{self, Judged, Permit, Verdict};
+use crate::installation::Installation;
+use crate::recall::{Documents, Recall};
+use crate::store;
+use anyhow::{Context, Result};
+use circlet_core::authorship::Authorship;
+use circlet_core::checkpoint::Checkpoint;
+use circlet_core::guard::paths::PathMap;
+use circlet_core::guard::{Facts, Subject};
+use circlet_core::ids::TurnId;
+use circlet_core::labelled::Labelled;
+use circlet_core::labels::Labels;
+use circlet_core::message::Call;
+use circlet_core::phrases::Phrase;
+use circlet_core::policy::Policy;
+use circlet_core::rule::{Refusal, Rule};
+use circlet_core::{mask, text};
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+pub struct Toolbox {
+    installation: Arc<Installation>,
+    recall: Arc<Recall>,
+    skills: Arc<Skills>,
+    mcp: Arc<McpServers>,
+    documents: Arc<Mutex<Documents>>,
+    actions: Vec<Arc<ToolSpec>>,
+    pub(crate) probe: Option<Arc<dyn Probe>>,
+}
+
+impl Toolbox {
+    pub(crate) fn new(
+        installation: Arc<Installation>,
+        recall: Arc<Recall>,
+        skills: Arc<Skills>,
+        mcp: Arc<McpServers>,
+        probe: Option<Arc<dyn Probe>>,
+    ) -> Self {
+        let actions = installation.config.actions.iter().map(|(name, action)| actions::spec(name, action));
+        #[cfg(test)]
+        let actions = actions.chain(probe.as_ref().and_then(|probe| probe.served_tool()));
+        let actions = actions.collect();
+        Self { installation, recall, skills, mcp, documents: Arc::default(), actions, probe }
+    }
+
+    /// Every tool that this installation has now, in a fixed order.
+    pub fn all(&self) -> Vec<Arc<ToolSpec>> {
+        let is_set_up = |spec: &&Arc<ToolSpec>| matches!(spec.origin, Origin::Builtin(tool) if (tool.is_set_up)(&self.installation.config));
+        builtin::specs().iter().filter(is_set_up).chain(&self.actions).cloned().chain(self.mcp.tools()).collect()
+    }
+
+    pub fn find(&self, name: &str) -> Option<Arc<ToolSpec>> {
+        self.all().into_iter().find(|spec| spec.name == name)
+    }
+
+    /// The row's tools, and those that could be asked for when the speaker may escalate.
+    pub fn offered(&self, policy: &Policy, labels: &Labels) -> Vec<Arc<ToolSpec>> {
+        let (row, speaker) = (policy.row(labels.circle()), policy.row(labels.speaker()));
+        let mut tools = self.all();
+        tools.retain(|spec| row.has_tool(&spec.name) || speaker.escalate);
+        tools.retain(|spec| match spec.origin {
+            Origin::Builtin(tool) => (tool.is_of_use_to)(speaker),
+            Origin::Action(_) | Origin::Mcp { .. } => true,
+        });
+        tools
+    }
+
+    /// Takes a call to the guard.
+    pub(crate) fn judge(&self, turn: &TurnContext, map: &PathMap, checkpoint: &Checkpoint, call: &Call) -> Judged {
+        let Some(spec) = self.find(&call.tool) else {
+            let detail = format!("there is no tool {:?}", text::excerpt(&call.tool, 64));
+            return Refusal::because(Rule::UnknownTool, detail).into();
+        };
+        let mut judged = match spec.claim(&call.arguments, self.actions.len() + self.mcp.tools().len()) {
+            Ok(claim) => guard::judge(&self.installation, turn, map, checkpoint, claim),
+            Err(error) => Refusal::because(Rule::BadArguments, error).into(),
+        };
+        // Any other reason would tell someone without this tool which names and files exist.
+        let may_ask = turn.policy.row(turn.labels.speaker()).escalate || turn.session.is_some();
+        if !may_ask && !turn.policy.row(turn.labels.circle()).has_tool(&call.tool) {
+            judged.verdict = Verdict::Refuse(Rule::OutsideRow.into());
+        }
+        judged
+    }
+
+    /// What a call would make of its file.
+    pub(crate) fn preview(&self, facts: &Facts) -> Option<FileChange> {
+        match (&self.find(facts.tool())?.origin, facts.subject()) {
+            (Origin::Builtin(tool), Subject::Write(path)) => (tool.preview)(facts.args(), path),
+            _ => None,
+        }
+    }
+
+    pub(crate) async fn run(
+        &self,
+        permit: Permit,
+        turn: &TurnContext,
+        turn_id: TurnId,
+        files: FileView,
+    ) -> Labelled<ToolOutput> {
+        let (facts, reach, confirmed_by) = permit.spend();
+        let confirmer =
+            confirmed_by.and_then(|identity| self.installation.store.read(|db| store::people::get(db, &identity)).ok());
+        let authorship = confirmer.map_or_else(|| turn.labels.authorship(), |person| person.authorship());
+        let permitted = Arc::new(PermittedCall { facts, reach, files, authorship });
+        let PermittedCall { facts, files, .. } = &*permitted;
+        let Self { installation, recall, skills, documents, .. } = self;
+        let context =
+            CallContext { installation, recall, skills, documents, turn, turn_id, permitted: permitted.clone() };
+        let outcome = match self.probe.as_ref().and_then(|probe| probe.stand_in(facts, &files.map)) {
+            Some(result) => Ok(ToolOutput::of(result).in_own_words()),
+            None => self.dispatch(&context).await,
+        };
+        // An error quotes nothing but the arguments, unless the tool's results are strangers' anyway.
+        let mut output =
+            outcome.unwrap_or_else(|error| ToolOutput::failure(format!("Error: {error:#}")).in_own_words());
+        output.text = text::cut_middle(&mask::secrets(&output.text), MAX_RESULT_BYTES);
+        let output = output.labelled(facts.tool(), facts.labels().result_authors);
+        match facts.subject() {
+            Subject::Read(_) | Subject::Search(_) | Subject::Command(_) if turn.session.is_some() => {
+                output.also_from(Authorship::project(turn.room.id), Phrase::CauseProjectFiles.to_store(&[]))
+            }
+            _ => output,
+        }
+    }
+
+    async fn dispatch(&self, context: &CallContext<'_>) -> Result<ToolOutput> {
+        let facts = &context.permitted.facts;
+        match &self.find(facts.tool()).context("this tool is no longer there")?.origin {
+            Origin::Builtin(tool) => (tool.run)(context).await,
+            Origin::Action(name) => actions::start(name, context).await,
+            Origin::Mcp { server, tool } => self.mcp.call(server, tool, facts.args()).await,
+        }
+    }
+}

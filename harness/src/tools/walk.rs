@@ -1,0 +1,48 @@
+//! Walks the files that a permit reaches, for the tools that search them.
+
+use super::files::{content, text_of};
+use super::output::ToolOutput;
+use crate::file_labels::FileView;
+use circlet_core::authorship::Authorship;
+use circlet_core::guard::paths;
+use circlet_core::mask;
+use circlet_core::phrases::Phrase;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const MAX_FILES: usize = 20_000;
+pub(super) const MAX_HITS: usize = 200;
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
+
+/// The regular files under `start` that may be read, without those that git ignores.
+pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut roots = paths::common(&[start.into()], readable);
+    let map = files.map.clone();
+    let began = Instant::now();
+    roots.sort();
+    roots.dedup_by(|inner, outer| inner.starts_with(outer));
+    let walk_root = move |root: PathBuf| {
+        let map = map.clone();
+        let may_enter = move |path: &Path| !map.is_closed(path) && !map.is_hidden(path);
+        let mut walk = ignore::WalkBuilder::new(&root);
+        walk.hidden(false).parents(false).git_global(false).sort_by_file_name(Ord::cmp);
+        let is_open = may_enter(&root);
+        walk.filter_entry(move |entry| entry.file_name() != ".git" && may_enter(entry.path()));
+        walk.build().flatten().take_while(move |_| is_open && began.elapsed() < MAX_SEARCH_TIME)
+    };
+    let files =
+        roots.into_iter().flat_map(walk_root).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    files.map(ignore::DirEntry::into_path).take(MAX_FILES)
+}
+
+pub(super) fn report(files: &FileView, hits: impl Iterator<Item = (PathBuf, String)>, when_empty: &str) -> ToolOutput {
+    let hits: Vec<_> = hits.take(MAX_HITS).collect();
+    let authors = Authorship::of_all(hits.iter().map(|(path, _)| files.authorship(path)));
+    let more = (hits.len() == MAX_HITS).then(|| format!("[Only the first {MAX_HITS} are shown.]"));
+    let lines = hits.into_iter().map(|(path, rest)| format!("{}{rest}", files.map.show(&path)));
+    ToolOutput::of_lines(lines.chain(more), when_empty).attributed(authors, Phrase::CauseFoundFile.to_store(&[]))
+}
+
+pub(super) fn readable_text(path: &Path) -> Option<String> {
+    Some(mask::secrets(&text_of(&content(path).ok()??.bytes).ok()?).into_owned())
+}

@@ -1,0 +1,26 @@
+//! What the model is told would work instead of a refused call, so that it can tell the person.
+
+use crate::context::TurnContext;
+use circlet_core::phrases::{self, Language};
+use circlet_core::rule::Rule;
+
+/// Empty, or beginning with a space.
+pub(super) fn after_refusal(rule: Rule, tool: &str, context: &TurnContext) -> String {
+    let remedy = phrases::remedy(rule, Language::English);
+    if remedy.is_empty() || context.session.is_some() {
+        return String::new();
+    }
+    let row = context.policy.row(context.labels.circle());
+    let listed = |what: &str, entries: &[String]| match entries {
+        [] => String::new(),
+        _ => format!(" This circle may {what}: {}.", entries.join(", ").replace("{inbox}", "the chat's own inbox")),
+    };
+    let rights = match tool {
+        _ if rule != Rule::OutsideRow => String::new(),
+        _ if !row.has_tool(tool) => listed("use", &row.tools),
+        "bash" => listed("run", &row.commands),
+        "write" | "edit" => listed("write in", &[&row.write[..], &row.drafts].concat()),
+        _ => listed("read", &row.read),
+    };
+    format!("{rights} What the person can do: {remedy}")
+}

@@ -1,0 +1,80 @@
+//! Keeps each person's command menu in step with their circle.
+
+use super::api::{Api, Method};
+use super::config::PROFILE;
+use super::ids;
+use anyhow::Result;
+use circlet_core::chat_command::CommandName;
+use circlet_core::circle::Circle;
+use circlet_core::phrases::{Language, help_line};
+use circlet_harness::engine::{Engine, Screen};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The wait before menus are updated, so that a burst of changes leads to one update.
+const DELAY: Duration = Duration::from_millis(300);
+
+fn commands(engine: &Engine, circle: Circle, language: Language) -> Value {
+    let policy = engine.policy();
+    let is_useful = |name: &&CommandName| match name {
+        name if !name.is_listed() => false,
+        CommandName::Tasks | CommandName::Timezone => policy.row(circle).max_tasks > 0,
+        CommandName::Jobs => !engine.config.actions.is_empty() && policy.row(circle).escalate,
+        name => circle == Circle::Owner || !name.is_for_owners(),
+    };
+    CommandName::ALL
+        .iter()
+        .filter(is_useful)
+        .map(|name| json!({"command": name, "description": help_line(*name, language)}))
+        .collect()
+}
+
+pub(super) async fn keep_menus(api: &Api, engine: &Engine, bot: i64) {
+    let mut screens = engine.screens();
+    loop {
+        tokio::time::sleep(DELAY).await;
+        screens = screens.resubscribe();
+        if let Err(error) = update_menus(api, engine, bot).await {
+            tracing::debug!("the command menus are not up to date: {error:#}");
+        }
+        // Waits for `Screen::Changed(None)`, which a change of trust sends, or for missed events.
+        while let Ok(Screen::Progress(..) | Screen::Changed(Some(_))) = screens.recv().await {}
+    }
+}
+
+/// The store remembers what Telegram has been told, so that only changes are sent.
+async fn update_menus(api: &Api, engine: &Engine, bot: i64) -> Result<()> {
+    let key = format!("menus {bot}");
+    let (people, state) = (engine.people.placed_from(Circle::Insiders)?, engine.channel_state(PROFILE));
+    let mut told: BTreeMap<String, Value> =
+        serde_json::from_str(&state.get(&key)?.unwrap_or_default()).unwrap_or_default();
+    let usual = Language::ALL.iter().map(|language| {
+        // The English menu has no language code, which makes it the default.
+        let code = if *language == Language::English { None } else { Some(language) };
+        (json!({"language_code": code}), Circle::Others, *language)
+    });
+    let personal = people.iter().filter_map(|person| {
+        let scope = json!({"scope": {"type": "chat", "chat_id": ids::user_number(&person.identity)?}});
+        Some((scope, person.circle, person.language()))
+    });
+    let wanted: BTreeMap<_, _> = usual
+        .chain(personal)
+        .map(|(scope, circle, language)| (scope.to_string(), commands(engine, circle, language)))
+        .collect();
+    let before = told.clone();
+    for scope in wanted.keys().chain(before.keys()).filter(|scope| wanted.get(*scope) != before.get(*scope)) {
+        let mut params: Value = serde_json::from_str(scope)?;
+        params["commands"] = json!(wanted.get(scope));
+        let method = if wanted.contains_key(scope) { Method::SetMyCommands } else { Method::DeleteMyCommands };
+        // Telegram refuses a chat that its person has not opened yet; the next change tries again.
+        if api.call(method, params).await.is_err() {
+            continue;
+        }
+        match wanted.get(scope) {
+            Some(menu) => told.insert(scope.clone(), menu.clone()),
+            None => told.remove(scope),
+        };
+    }
+    if told == before { Ok(()) } else { state.set(&key, Some(&json!(told).to_string())) }
+}

@@ -1,0 +1,163 @@
+//! Sends what is in the outbox, and answers questions about groups.
+
+use super::api::{Api, Method};
+use super::config::TelegramConfig;
+use super::ids;
+use super::live::LiveAnswers;
+use super::messages::is_present;
+use super::pace::Pacer;
+use super::render::Styled;
+use super::writer::MessageWriter;
+use anyhow::{Context, Result};
+use circlet_core::address::Address;
+use circlet_core::chat_id::{ChatId, MessageId};
+use circlet_core::identity::Identity;
+use circlet_core::ids::TurnId;
+use circlet_core::post::{Button, Content};
+use circlet_harness::channel::{Connector, CountsMembers, Delivery, ReaderLookup, Undelivered};
+use circlet_harness::progress::Watcher;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+pub struct TelegramConnector {
+    writer: Arc<MessageWriter>,
+    live: Arc<LiveAnswers>,
+}
+
+#[async_trait::async_trait]
+impl CountsMembers for TelegramConnector {
+    /// A channel's subscribers can read its discussion group, and a community's members can come and go.
+    async fn is_public(&self, group: &ChatId) -> Result<bool> {
+        let chat = self.writer.api.call(Method::GetChat, json!({"chat_id": ids::group_number(group)?})).await?;
+        let has = |field: &&str| !chat[*field].is_null() && chat[*field] != json!([]);
+        Ok(["username", "active_usernames", "location", "linked_chat_id"].iter().any(has))
+    }
+
+    async fn member_count(&self, group: &ChatId) -> Result<usize> {
+        let count =
+            self.writer.api.call(Method::GetChatMemberCount, json!({"chat_id": ids::group_number(group)?})).await?;
+        Ok(count.as_u64().and_then(|count| count.checked_sub(1)).context("the member count is not a number")? as usize)
+    }
+
+    async fn is_member(&self, group: &ChatId, person: &Identity) -> Result<bool> {
+        let Some(user) = ids::user_number(person) else { return Ok(false) };
+        match self
+            .writer
+            .api
+            .call(Method::GetChatMember, json!({"chat_id": ids::group_number(group)?, "user_id": user}))
+            .await
+        {
+            Ok(member) => Ok(is_present(&member)),
+            // Telegram has never seen them. Were they there after all, the count would not add up.
+            Err(failure)
+                if ["user not found", "member not found", "participant_id_invalid", "user_id_invalid"]
+                    .iter()
+                    .any(|words| failure.says(words)) =>
+            {
+                Ok(false)
+            }
+            Err(failure) => Err(failure.into()),
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Connector for TelegramConnector {
+    fn readers(&self) -> ReaderLookup<'_> {
+        ReaderLookup::Counted(self)
+    }
+
+    async fn download(&self, handle: &str) -> Result<Vec<u8>> {
+        self.writer.api.download(handle).await
+    }
+
+    fn watch(&self, room: &Address, turn: TurnId) -> Watcher {
+        if let Some((chat, topic)) = ids::room_numbers(room) {
+            self.live.clone().show(chat, topic, turn)
+        } else {
+            Watcher::default()
+        }
+    }
+
+    async fn deliver(&self, delivery: Delivery<'_>) -> Result<(), Undelivered> {
+        let Some((chat, topic)) = ids::room_numbers(delivery.to) else {
+            return Err(Undelivered::Never("it is not a Telegram chat".into()));
+        };
+        let outcome = self.send(chat, topic, &delivery).await;
+        if let Some(turn) = delivery.post.ends.filter(|_| !matches!(outcome, Err(Undelivered::Later(..)))) {
+            self.live.forget(turn);
+        }
+        outcome
+    }
+}
+
+fn keyboard(buttons: &[Button]) -> Value {
+    let row: Vec<_> =
+        buttons.iter().map(|button| json!({"text": button.label, "callback_data": button.press})).collect();
+    json!({"inline_keyboard": row.chunks(if row.len() > 3 { 2 } else { 3 }).collect::<Vec<_>>()})
+}
+
+impl TelegramConnector {
+    pub fn new(api: Api, config: &TelegramConfig) -> Self {
+        let writer = Arc::new(MessageWriter { api, pacer: Pacer::new(config.pace) });
+        Self { live: Arc::new(LiveAnswers::new(writer.clone(), config.stream)), writer }
+    }
+
+    /// A wait goes back to the courier, which checks the audience again after it.
+    async fn turn_to_send(&self, chat: i64) -> Result<(), Undelivered> {
+        self.writer.pacer.take(chat).await.map_err(|wait| Undelivered::Later("pacing".into(), Some(wait)))
+    }
+
+    async fn send(&self, chat: i64, topic: Option<i64>, delivery: &Delivery<'_>) -> Result<(), Undelivered> {
+        let post = delivery.post;
+        let done = delivery.parts_done as usize;
+        let (mut replaces, mut markup) = (None, None);
+        if let Some(turn) = post.ends {
+            replaces = self.live.close(turn).await;
+        }
+        let styled = match &post.content {
+            Content::Markdown(text) => Styled::markdown(text),
+            Content::Plain(text) => Styled::plain(text),
+            Content::Card { text, buttons, .. } => {
+                markup = Some(keyboard(buttons));
+                Styled::plain(text)
+            }
+            Content::Closing { .. } if delivery.card.is_none() => return Ok(()),
+            Content::Closing { text, .. } => {
+                replaces = delivery.card.as_ref().and_then(ids::message_number);
+                Styled::plain(text)
+            }
+            Content::File { copy, name } => {
+                self.turn_to_send(chat).await?;
+                let bytes = tokio::fs::read(copy).await.map_err(|error| Undelivered::Never(error.to_string()))?;
+                let message = match self.writer.api.send_document(chat, topic, name, bytes.clone()).await {
+                    Err(failure) if failure.says("thread not found") => {
+                        self.writer.api.send_document(chat, None, name, bytes).await?
+                    }
+                    outcome => outcome?,
+                };
+                (delivery.sent)(MessageId::new(message), true);
+                return Ok(());
+            }
+        };
+        let parts = styled.parts();
+        if let Some((index, part)) = parts.iter().enumerate().nth(done) {
+            self.turn_to_send(chat).await?;
+            let reply = post
+                .reply_to
+                .as_ref()
+                .and_then(ids::message_number)
+                .filter(|_| index == 0)
+                .map(|message| json!({"message_id": message, "allow_sending_without_reply": true}));
+            let params = json!({
+                "chat_id": chat,
+                "message_thread_id": topic,
+                "message_id": replaces.filter(|_| index == 0),
+                "reply_parameters": reply,
+                "reply_markup": markup.as_ref().filter(|_| index + 1 == parts.len()),
+            });
+            (delivery.sent)(MessageId::new(self.writer.write(params, part).await?), index + 1 == parts.len());
+        }
+        Ok(())
+    }
+}
