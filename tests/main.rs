@@ -7,6 +7,7 @@ mod agents;
 mod clients;
 mod extensions;
 mod faults;
+mod formats;
 mod guard;
 mod later;
 mod memory;

@@ -1,0 +1,120 @@
+//! What was stored with a release opens whole. The fixtures were written by that release, and must never change.
+
+use crate::rig::*;
+use std::path::{Path, PathBuf};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn home_from(name: &str) -> Club {
+    let club = Club::prepare("", "");
+    let source = format!("{}/.", fixture(name).display());
+    assert!(std::process::Command::new("cp").args(["-r", &source]).arg(club.home("")).status().unwrap().success());
+    let store = rusqlite::Connection::open(club.home("circlet.db")).unwrap();
+    store.execute_batch(&std::fs::read_to_string(club.home("circlet.sql")).unwrap()).unwrap();
+    // However long ago the fixture was made, its requests have not expired.
+    store.execute("UPDATE approvals SET expires = unixepoch() * 1000 + 999999", []).unwrap();
+    club
+}
+
+#[test]
+fn a_home_of_format_1_opens_whole_and_its_parked_turn_goes_on() {
+    let mut club = home_from("format-1");
+    club.run(&["audit", "verify"]);
+    assert_eq!(club.column(&["trust", "list"], "circle"), [1, 2, 2, 3]);
+    assert_eq!(
+        ["tg:11", "tg:21"]
+            .map(|who| club.column(&["memory", "search", "lighthouse", "--as", who], "role").contains(&json!("note"))),
+        [true, false]
+    );
+    assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);
+    club.run(&["approvals", "allow", "1"]);
+    club.serve();
+    club.telegram.expect(BOARD, "noted");
+    assert!(club.read("approved") == "yes\n" && club.ask(OWNER, &[]).saw("Saved as"));
+}
+
+/// The people and the group of `format-1-full`.
+mod full {
+    pub const OWNER: i64 = 101;
+    pub const BOARD: i64 = 201;
+    pub const OTHER_BOARD: i64 = 202;
+    pub const INSIDER: i64 = 301;
+    pub const STRANGER: i64 = 401;
+    pub const GROUP: i64 = -1001;
+}
+
+#[test]
+fn a_full_home_of_format_1_keeps_its_people_tasks_and_memory() {
+    let club = home_from("format-1-full");
+    club.run(&["audit", "verify"]);
+    club.run(&["engage", "verify"]);
+    let people = club.json(&["trust", "list"]);
+    let line = |person: &Value| {
+        let ends = if person["until"].is_null() { "" } else { " for a time" };
+        let blocked = if person["blocked"] == true { " blocked" } else { "" };
+        format!("{} {} {}{ends}{blocked}", person["identity"], person["circle"], person["name"]).replace('"', "")
+    };
+    let expected = [
+        "tg:101 1 User101",
+        "tg:201 2 User201",
+        "tg:202 2 User202",
+        "agent:app 2 null",
+        "tg:301 3 User301",
+        "tg:302 3 Treasurer for a time",
+        "tg:402 4 null blocked",
+    ];
+    assert_eq!(people.as_array().unwrap().iter().map(line).collect::<Vec<_>>(), expected);
+    let mut tasks = club.column(&["task", "list"], "text");
+    tasks.sort_by_key(Value::to_string);
+    assert_eq!(tasks, ["check the tide table", "water the plants"]);
+    for (query, who, is_found) in [
+        ("Seaspray", "tg:201", true),
+        ("Seaspray", "tg:202", false),
+        ("nine", "tg:301", true),
+        ("nine", "tg:401", false),
+    ] {
+        assert_eq!(club.json(&["memory", "search", query, "--as", who]) != json!([]), is_found, "{query} as {who}");
+    }
+}
+
+#[test]
+fn a_full_home_of_format_1_goes_on_with_all_that_was_under_way() {
+    use full::*;
+    let mut club = home_from("format-1-full");
+    club.telegram.set_members(GROUP, &[OWNER, BOARD]);
+    club.serve();
+    club.telegram.expect(INSIDER, "The tide turns at noon.");
+    // One turn was cut off, and one message had not had its turn.
+    wait_until("both answers", || club.telegram.to(STRANGER).len() == 2);
+
+    club.telegram.press(OWNER, "rule 1 once");
+    let answer = club.telegram.expect(GROUP, "noted");
+    assert!(club.read("approved") == "yes\n" && answer.params["reply_parameters"]["message_id"].is_i64());
+    club.telegram.press(OTHER_BOARD, "rule 2 once");
+    club.telegram.expect(OTHER_BOARD, "noted");
+    assert_eq!(club.column(&["memory", "search", "boat", "--as", "tg:301"], "text")[0], "The boat is blue.");
+    wait_until("both cards to be closed in place", || club.telegram.calls("editmessagetext").len() == 2);
+
+    let talk = club.ask(OWNER, &[]);
+    assert!(talk.saw("We agreed on the blue boat.") && talk.saw("harbour master") && talk.saw("Europe/Berlin"));
+    let token = format!("Bearer {}", std::fs::read_to_string(club.home("token")).unwrap().trim());
+    assert_eq!(club.get("/v1/models", &[("authorization", &token)]).status, 200);
+}
+
+#[test]
+fn a_file_from_format_1_is_labelled_by_who_could_write_where_it_lies() {
+    for (path, is_trusted) in [("own.md", true), ("docs/plan.md", false), ("inbox/stray.md", false)] {
+        let club = home_from("format-1");
+        club.set_policy("circle.board.write = ['docs']");
+        club.put(path, "from before labels");
+        let club = club.started();
+        club.order(OWNER, OWNER, "/new");
+        let talk = club.send(OWNER, &[read(path), bash("touch mark")]);
+        wait_until("the act or its card", || {
+            club.file("mark").exists() || club.telegram.find(OWNER, "touch mark").is_some()
+        });
+        assert_eq!((talk.saw("from before labels"), club.file("mark").exists()), (true, is_trusted), "{path}");
+    }
+}
