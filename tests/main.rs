@@ -4,11 +4,13 @@
 mod rig;
 
 mod agents;
+mod channels;
 mod clients;
 mod extensions;
 mod faults;
 mod formats;
 mod guard;
+mod helper;
 mod later;
 mod memory;
 mod models;
