@@ -15,6 +15,7 @@ mod later;
 mod memory;
 mod models;
 mod portal;
+mod promises;
 mod real_models;
 mod setup;
 mod spine;
