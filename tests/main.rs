@@ -4,6 +4,7 @@
 mod rig;
 
 mod agents;
+mod asking;
 mod channels;
 mod clients;
 mod extensions;
