@@ -15,6 +15,7 @@ mod helper;
 mod later;
 mod memory;
 mod models;
+mod person;
 mod portal;
 mod promises;
 mod real_models;
