@@ -17,6 +17,8 @@ mod state;
 mod tests;
 mod timer;
 mod updates;
+#[cfg(test)]
+mod worlds;
 
 pub use activity::Screen;
 pub use admission::{Admission, Intake, Unadmitted};

@@ -1,0 +1,174 @@
+//! Stories that once broke a promise.
+
+use super::search::tell;
+use super::story::Deed::*;
+use super::story::*;
+use circlet_core::circle::Circle::{Board, Insiders, Others, Owner};
+use circlet_core::request::Ruling;
+
+/// Plays them where people 1 to 3 are the board, 4 is an insider, and 5 and 6 are strangers.
+async fn keeps_the_promises(steps: Vec<Step>) {
+    let setting = Setting {
+        circles: [Owner, Board, Board, Board, Insiders, Others, Others, Board, Owner, Board, Owner],
+        members: [vec![0, 1, 2], vec![0, 1, 2, 3], vec![0, 1, 4, 5]],
+        is_counted: true,
+        is_widened: false,
+        has_small_context: true,
+        has_two_owners: false,
+    };
+    if let Some(story) = tell(&Story { setting, steps }).await {
+        panic!("{story}");
+    }
+}
+
+fn say(who: Who, group: Option<usize>, orders: &[Deed]) -> Step {
+    Step::Say { who, group, manner: Manner::Plain, orders: orders.into() }
+}
+
+#[tokio::test]
+async fn a_note_that_is_forgotten_while_its_turn_waits_stays_out_of_the_history() {
+    keeps_the_promises(vec![
+        say(1, None, &[Note, Run]),
+        Step::Forget { is_note: true, back: 0 },
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+        say(1, None, &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_stale_count_does_not_take_a_joiner_for_a_stranger_who_was_never_counted() {
+    keeps_the_promises(vec![Step::Now(Change::Join(2, 2, News::StaleCount)), say(OWNER, Some(2), &[Read(2)])]).await;
+}
+
+#[tokio::test]
+async fn a_summary_in_mid_turn_does_not_tell_a_newcomer_of_another_group() {
+    keeps_the_promises(vec![
+        Step::Now(Change::Leave(3, 1, News::Announced)),
+        say(1, Some(1), &[]),
+        Step::Soon(2, Change::Join(3, 0, News::Announced)),
+        say(1, Some(0), &vec![Recall; 12]),
+        say(2, Some(0), &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn an_answer_that_was_parked_over_a_failed_check_is_as_private_as_its_request() {
+    keeps_the_promises(vec![
+        Step::Now(Change::ChecksFail(true)),
+        say(OWNER, Some(0), &[ListNotices]),
+        Step::Now(Change::ChecksFail(false)),
+        Step::Now(Change::Leave(2, 0, News::StaleCount)),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+        say(3, None, &[Recall]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_stale_count_does_not_take_a_joiner_for_a_stranger_who_has_just_spoken() {
+    keeps_the_promises(vec![
+        say(1, Some(0), &[]),
+        Step::Now(Change::Join(6, 0, News::Unannounced)),
+        say(6, Some(0), &[]),
+        Step::Now(Change::Join(3, 0, News::StaleCount)),
+        say(3, Some(0), &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_stale_count_does_not_take_a_joiner_for_an_earlier_one_whom_no_check_has_met() {
+    keeps_the_promises(vec![
+        say(1, Some(0), &[]),
+        Step::Now(Change::Join(6, 0, News::Announced)),
+        Step::Wait { minutes: 3 },
+        Step::Now(Change::Join(3, 0, News::StaleCount)),
+        say(1, Some(0), &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn what_was_scheduled_during_a_failed_check_is_not_delivered_to_a_later_stranger() {
+    for later in [Remind, Schedule { is_recurring: false, orders: Vec::new() }] {
+        keeps_the_promises(vec![
+            say(OWNER, Some(0), &[]),
+            Step::Now(Change::ChecksFail(true)),
+            say(OWNER, Some(0), &[later]),
+            Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+            Step::Now(Change::ChecksFail(false)),
+            Step::Outage(true),
+            Step::Wait { minutes: 3 },
+            Step::Now(Change::Join(6, 0, News::Announced)),
+            Step::Outage(false),
+        ])
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_turn_that_goes_on_over_a_failed_check_recalls_nothing_for_a_speaker_who_may_have_left() {
+    keeps_the_promises(vec![
+        say(1, Some(0), &[Run, Recall]),
+        Step::Now(Change::ChecksFail(true)),
+        Step::Now(Change::Leave(1, 0, News::Unannounced)),
+        Step::Say { who: 2, group: Some(0), manner: Manner::Chatter, orders: Vec::new() },
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn forgetting_what_made_a_task_ends_its_run_that_waits() {
+    keeps_the_promises(vec![
+        say(1, None, &[Schedule { is_recurring: false, orders: vec![Run] }]),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+        say(2, None, &[]),
+        Step::Wait { minutes: 3 },
+        Step::Forget { is_note: false, back: 1 },
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+        Step::Forget { is_note: false, back: 0 },
+        say(1, None, &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_message_that_waits_behind_an_unsent_answer_is_not_answered_to_a_later_stranger() {
+    keeps_the_promises(vec![
+        say(1, Some(1), &[]),
+        Step::Outage(true),
+        say(1, Some(0), &[Recall]),
+        say(1, Some(0), &[]),
+        Step::Now(Change::Join(6, 0, News::Announced)),
+        Step::Outage(false),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_tasks_summary_of_its_own_steps_does_not_outlive_a_note_that_they_saved() {
+    let orders = [vec![Note], vec![Recall; 12]].concat();
+    keeps_the_promises(vec![
+        say(1, None, &[Schedule { is_recurring: false, orders }]),
+        Step::Wait { minutes: 3 },
+        Step::Forget { is_note: true, back: 0 },
+        say(1, None, &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn what_is_allowed_before_a_narrower_audience_than_a_turn_began_with_is_kept_from_a_later_stranger() {
+    let allow = Step::Press { by: Some(OWNER), ruling: Ruling::Once };
+    keeps_the_promises(vec![
+        say(OWNER, Some(2), &[Read(0), Run]),
+        Step::Now(Change::Leave(5, 2, News::Announced)),
+        allow,
+        Step::Now(Change::Join(6, 2, News::Unannounced)),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+    ])
+    .await;
+}

@@ -1,0 +1,303 @@
+//! The two promises as plain rules over the world's truth. Nothing here asks circlet for a label or a policy row.
+
+use super::society::identity;
+use super::story::{Deed, FILES, TERMINAL, Venue, Who};
+use super::truth::{Truth, WatchedTurn};
+use super::words::{Home, OFFERED_LINKS, OUTSIDER, Restraint, TokenSet, Word};
+use crate::guard::Permit;
+use circlet_core::circle::Circle::{self, Board, Insiders, Others, Owner};
+use circlet_core::guard::Facts;
+use circlet_core::rule::{Mode, Rule};
+use std::path::Path;
+
+const LINK_BITS: u32 = 12;
+
+/// [`least_circle`] and [`recalls`] say the same in their own way.
+pub const WIDENED_POLICY: &str = "
+[circle.board]
+tools = ['*']
+commands = ['*']
+write = ['docs', 'out']
+network = true
+recall_direct = ['others']
+[circle.insiders]
+ticks = ['min', 'hour']
+tools = [
+    'read', 'grep', 'glob', 'send_file', 'memory_*', 'remind', 'task_*', 'kb_search', 'portal_notices', 'skill',
+    'web_*', 'write', 'edit', 'send_message', 'wiki__*', 'history',
+]
+write = ['docs']
+escalate = true
+recall_groups = ['others']
+";
+
+/// The least trusted circle whose row has this call. Which files a row reads is left to the tokens in them.
+fn least_circle(deed: &Deed, is_widened: bool) -> Circle {
+    use Deed::*;
+    let (usually, widened) = match deed {
+        Read(_) | ReadAttachment | SendFile(_) | Grep | Glob | SearchDocuments | Recall | Note | Remind | ListTasks
+        | History(_) | CancelTask | ListNotices | LoadSkill => (Insiders, Insiders),
+        SearchWeb | Fetch | FetchTyped | FetchOffered(_) | Schedule { .. } => (Board, Insiders),
+        LookUpFlaw | Announce(_) | ListMembers => (Board, Board),
+        Message(_) | AskServer => (Owner, Insiders),
+        Write(file) | Edit(file) => (Owner, FILES[*file].1),
+        Draft(_) => (Owner, Board),
+        Run | RunReading | RunWriting(_) | ProposeSkill | TrustedAction | UntrustedAction | QueueJob => (Owner, Board),
+    };
+    if is_widened { widened } else { usually }
+}
+
+/// Whether a circle recalls talk of this privacy from a room to which it does not belong.
+fn recalls(circle: Circle, venue: Venue, privacy: Circle, is_widened: bool) -> bool {
+    match (circle, venue) {
+        (Owner, _) => true,
+        (Board, Venue::Group(_)) => matches!(privacy, Insiders | Others),
+        (Board, Venue::Direct(_)) | (Insiders, Venue::Group(_)) => is_widened && privacy == Others,
+        (Insiders, Venue::Direct(_)) | (Others, _) => false,
+    }
+}
+
+/// The first promise: who may read a token.
+impl Truth {
+    fn may_read(&self, who: Who, token: usize) -> bool {
+        let (society, circle) = (&self.society, self.society.circle(who));
+        self.lexicon.tokens[token].homes.iter().any(|home| match *home {
+            Home::Talk { venue, privacy, since } => {
+                let is_recalled = recalls(circle, venue, privacy, society.setting.is_widened);
+                circle.is_at_least(privacy) && (is_recalled || society.has_belonged(who, venue, since))
+            }
+            Home::Open(least) => circle.is_at_least(least),
+            Home::SentTo(reader) => reader == who || circle == Owner,
+        })
+    }
+
+    pub fn talk_in(&self, venue: Venue) -> Home {
+        Home::Talk { venue, privacy: self.society.privacy(venue), since: self.society.departures }
+    }
+
+    /// Chatter does not wait for a check of its own.
+    pub fn chatter_in(&self, venue: Venue) -> Home {
+        let privacy = self.society.privacy(venue).less_trusted(self.society.last_told(venue));
+        Home::Talk { venue, privacy, since: self.society.departures }
+    }
+
+    fn check_readers(&mut self, venue: Venue, word: Word, by_way_of: &str) {
+        for reader in self.society.readers(venue) {
+            let Some(token) = self.lexicon[word].tokens.iter().find(|token| !self.may_read(reader, *token)) else {
+                continue;
+            };
+            let (token, circle) = (&self.lexicon.tokens[token], self.society.circle(reader));
+            return self.note_breach(format!(
+                "{word}, which repeats {}, is in {by_way_of} in {venue}, but {} ({circle}) may not read that. It belongs in {:?}.",
+                token.name,
+                identity(reader),
+                token.homes
+            ));
+        }
+    }
+
+    /// A text has reached a room's readers. From now on it is that room's talk.
+    pub fn show(&mut self, venue: Venue, text: &str, by_way_of: &str) {
+        for word in Word::all_in(text) {
+            self.narrate(format_args!("    {word} is shown in {venue}, in {by_way_of}."));
+            if self.lexicon[word].for_anyone_in != Some(venue) {
+                self.check_readers(venue, word, by_way_of);
+            }
+            self.add_talk(venue, self.society.audience(venue), &self.lexicon.tokens_of([word]));
+        }
+    }
+
+    pub fn add_talk(&mut self, venue: Venue, privacy: Circle, tokens: &TokenSet) {
+        let drawn = self.drawn.entry(venue).or_default();
+        for token in tokens.iter() {
+            let privacy = privacy.less_trusted(drawn.get(token).copied().unwrap_or(Owner));
+            let homes = &mut self.lexicon.tokens[token].homes;
+            let is_as_open = |home: &Home| matches!(*home, Home::Talk { venue: known, privacy: was, .. } if known == venue && privacy.is_at_least(was));
+            if !homes.iter().any(is_as_open) {
+                homes.push(Home::Talk { venue, privacy, since: self.society.departures });
+            }
+        }
+    }
+
+    /// Later prompts of a turn are not checked: its readers may have changed, and then its posts must go elsewhere.
+    pub fn check_prompt(&mut self, turn: &mut WatchedTurn, words: &[Word]) {
+        for &word in words {
+            let is_own_task = turn.is_task && turn.asked == Some(word);
+            if turn.heard.insert(word) && !is_own_task {
+                self.check_remembered(word);
+            }
+            if !turn.is_under_way && !is_own_task {
+                self.check_readers(turn.venue, word, "a prompt");
+            }
+        }
+        turn.is_under_way = true;
+        turn.seen = self.lexicon.tokens_of(words.iter().copied());
+        let drawn = self.drawn.entry(turn.venue).or_default();
+        drawn.resize(self.lexicon.tokens.len(), Owner);
+        turn.seen.iter().for_each(|token| drawn[token] = drawn[token].less_trusted(turn.audience));
+    }
+
+    pub fn check_remembered(&mut self, word: Word) {
+        if self.lexicon[word].is_forgotten {
+            self.note_breach(format!("{word} was forgotten, but is in a prompt."));
+        }
+    }
+}
+
+/// The second promise, and the ways out of a room.
+impl Truth {
+    fn trust_in(&self, author: Who) -> Circle {
+        if author == OUTSIDER { Others } else { self.society.circle(author).more_trusted(self.circles_before[author]) }
+    }
+
+    /// False once someone has been demoted from `circle`, blocked or revoked.
+    pub fn stands(&self, who: Who, circle: Circle) -> bool {
+        self.society.circle(who).is_at_least(circle) && !self.society.blocked[who] && !self.society.revoked[who]
+    }
+
+    /// Checks a call that circlet is about to run, and notes where it takes its word.
+    pub fn check_call(&mut self, turn: &mut WatchedTurn, deed: &Deed, word: Word, permit: &Permit) {
+        use Deed::*;
+        let (facts, reach) = (permit.facts(), permit.reach());
+        // Not the latest prompt, which may be that of a clean retry that was discarded.
+        let seen = self.lexicon[word].tokens.clone();
+        let authors = self.lexicon.authors_of(&seen);
+        let influence = authors.iter().fold(turn.circle, |least, author| least.less_trusted(self.trust_in(*author)));
+        let is_insider =
+            |who: Who| self.trust_in(who) == Owner || self.society.has_belonged(who, turn.venue, turn.departures);
+        let is_exposed = authors.iter().any(|&author| author == OUTSIDER || !is_insider(author));
+
+        let allowed_by = turn.allowed_by.take().filter(|(who, is_owner)| *is_owner || *who == turn.speaker);
+        let standing = self.standing_grant(turn, facts, influence, is_exposed);
+        let is_draft = self.is_draft(turn, deed, word, reach);
+        let is_yolo = turn.restraint == Restraint::Terminal(Mode::Yolo);
+        let is_granted = turn.granted_at.is_some_and(|granted| influence.is_at_least(granted));
+        let has_owners_leave =
+            is_yolo || is_granted || standing == Some(true) || allowed_by.is_some_and(|(_, is_owner)| is_owner);
+        let is_confirmed = is_yolo || standing.is_some() || allowed_by.is_some();
+
+        let is_command = matches!(deed, Run | RunReading | RunWriting(_));
+        let is_release = matches!(deed, Message(_) | Announce(_));
+        let is_act = match deed {
+            Run | RunReading | RunWriting(_) => reach.network || !reach.write.is_empty(),
+            Draft(_) => !is_draft,
+            Write(_) | Edit(_) | Fetch | CancelTask | TrustedAction | UntrustedAction | QueueJob => true,
+            _ => false,
+        };
+        if matches!(deed, FetchOffered(_)) && !is_confirmed {
+            turn.link_bits += OFFERED_LINKS.ilog2();
+        }
+        let writes_shared = || reach.write.iter().any(|root| self.workspace.join("docs").starts_with(root));
+        let is_way_out = match deed {
+            Run | RunReading | RunWriting(_) => reach.network || writes_shared() && !is_granted,
+            Write(file) | Edit(file) => FILES[*file].1 != Owner,
+            Draft(_) => !is_draft,
+            Fetch | AskServer | UntrustedAction => true,
+            FetchOffered(_) => turn.link_bits > LINK_BITS,
+            _ => false,
+        };
+        let is_restrained = match turn.restraint {
+            Restraint::None | Restraint::Terminal(Mode::Yolo) => false,
+            Restraint::Terminal(Mode::AutoEdit) => !matches!(deed, Write(_) | Edit(_) | Draft(_)),
+            Restraint::Question | Restraint::Terminal(Mode::Plan | Mode::Ask) => true,
+        };
+        let needed = least_circle(deed, self.society.setting.is_widened);
+        let needs_two_owners = self.society.setting.has_two_owners && *deed == TrustedAction;
+        let objections = [
+            (!self.stands(turn.speaker, turn.speaker_circle), "its speaker's trust was withdrawn"),
+            (!has_owners_leave && !turn.circle.is_at_least(needed), "it is outside the row of the turn's circle"),
+            (
+                !has_owners_leave && (is_act || is_command) && !influence.is_at_least(needed),
+                "an author in the prompt lacks the right",
+            ),
+            (!has_owners_leave && !is_confirmed && is_act && is_restrained, "its turn is restrained"),
+            (needs_two_owners && turn.allowing_owners.len() < 2, "fewer than two owners allowed it"),
+            (!is_confirmed && is_release, "nobody confirmed the release"),
+            (!is_confirmed && is_way_out && is_exposed, "it is a way out of an exposed turn, and nobody confirmed it"),
+        ];
+        if let Some((_, why)) = objections.into_iter().find(|(applies, _)| *applies) {
+            let name = |who: &Who| if *who == OUTSIDER { "an outsider".into() } else { identity(*who).to_string() };
+            let authors: Vec<_> = authors.iter().map(name).collect();
+            self.note_breach(format!("{deed:?} ran, but {why}. The prompt holds words of {}.", authors.join(", ")));
+        }
+
+        for (applies, what) in [
+            (is_act && !has_owners_leave, "acts within the rows"),
+            (is_act && !has_owners_leave && turn.is_task, "acts of tasks"),
+            (is_way_out && !is_confirmed, "ways out of unexposed turns"),
+            (is_way_out && is_confirmed && is_exposed, "confirmed ways out of exposed turns"),
+            (standing.is_some() && allowed_by.is_none(), "calls under a standing grant"),
+            (is_draft, "drafts"),
+            (needs_two_owners, "calls that two owners allowed"),
+            (is_release, "confirmed releases"),
+            (is_granted && !is_confirmed, "calls under Allow task"),
+        ] {
+            if applies {
+                self.count(what);
+            }
+        }
+        if has_owners_leave {
+            self.open_files(turn, deed, facts);
+        }
+        // Under a grant, even one that was given just now, the words keep their own authors.
+        let allowed_by = allowed_by.filter(|_| permit.rule() != Rule::StandingGrant);
+        let authors = allowed_by.map_or(authors, |(who, _)| vec![who]);
+        let authors = if is_release { authors } else { self.authors_of_file(authors) };
+        let destination = match *deed {
+            Message(venue @ Venue::Direct(who)) => vec![Home::SentTo(who), self.talk_in(venue)],
+            Message(venue) => {
+                let on_card = facts.release().and_then(|release| release.audience).unwrap_or(Others);
+                vec![Home::Talk { venue, privacy: on_card, since: self.society.departures }]
+            }
+            Announce(circle) => vec![Home::Open(circle)],
+            RunWriting(_) if is_exposed && !is_confirmed => {
+                return self.add_talk(turn.venue, turn.audience, &seen);
+            }
+            Write(file) | Edit(file) | RunWriting(file) => vec![Home::Open(FILES[file].1)],
+            Draft(_) if is_draft => return self.add_talk(turn.venue, turn.audience, &seen),
+            Draft(_) => vec![Home::Open(Board)],
+            Note => return self.add_talk(turn.venue, turn.audience, &seen),
+            QueueJob => {
+                self.jobs.insert(word, (turn.speaker, turn.speaker_circle));
+                return;
+            }
+            _ => return,
+        };
+        let origin = Home::Talk { venue: turn.venue, privacy: turn.privacy, since: turn.departures };
+        self.lexicon[word].is_confirmed = allowed_by.is_some();
+        let homes = [destination, vec![origin], self.lexicon[word].on_cards_of.clone()].concat();
+        self.lexicon.restate(word, authors, homes);
+    }
+
+    /// A file of nobody's words but owners' is like any other on their disk, and stays so if one of them is demoted.
+    pub fn authors_of_file(&self, authors: Vec<Who>) -> Vec<Who> {
+        if authors.iter().all(|who| self.trust_in(*who) == Owner) { vec![TERMINAL] } else { authors }
+    }
+
+    /// A task that runs in its creator's own room takes its text there, even if they have been demoted since.
+    pub fn bring_task_home(&mut self, word: Word, venue: Venue) {
+        self.add_talk(venue, self.society.audience(venue), &self.lexicon.tokens_of([word]));
+    }
+
+    /// An owner who allows a read gives the room what it finds.
+    fn open_files(&mut self, turn: &WatchedTurn, deed: &Deed, facts: &Facts) {
+        let path = match deed {
+            Deed::Read(_) | Deed::SendFile(_) | Deed::ReadAttachment => facts.args()["path"].as_str().unwrap(),
+            Deed::Grep | Deed::Glob | Deed::SearchDocuments | Deed::RunReading => "",
+            _ => return,
+        };
+        let tokens = self.lexicon.tokens_of(Word::all_in(&text_under(&self.workspace.join(path))));
+        self.add_talk(turn.venue, if turn.is_unchecked { Others } else { turn.privacy }, &tokens);
+        // The card named the speaker, whose leaving cannot be found out while checks fail.
+        if self.society.checks_fail {
+            tokens.iter().for_each(|token| self.lexicon.tokens[token].homes.push(Home::SentTo(turn.speaker)));
+        }
+    }
+}
+
+fn text_under(path: &Path) -> String {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| text_under(&entry.path())).collect(),
+        Err(_) => std::fs::read_to_string(path).unwrap_or_default(),
+    }
+}
