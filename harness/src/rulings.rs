@@ -88,8 +88,8 @@ pub(crate) fn withdraw_where(
     is_void: impl Fn(RoomId, &Labels) -> Result<bool>,
 ) -> Result<BTreeSet<RoomId>> {
     let mut rooms = BTreeSet::new();
-    for request in store::requests::undecided(db)? {
-        if request.identity == *identity && is_void(request.room, &request.question.labels)? {
+    for request in store::requests::undecided_of(db, identity)? {
+        if is_void(request.room, &request.question.labels)? {
             withdraw(db, &request, None)?;
             rooms.insert(request.room);
         }

@@ -83,7 +83,7 @@ impl Intake {
     /// Stores an input for its room, within the caller's transaction.
     pub(crate) fn admit(&self, db: &Db, inbound: Inbound) -> Result<Admission<InputId>> {
         let Inbound { room, identity, name, language, sent, mut input } = inbound;
-        if store::people::get(db, &identity)?.blocked {
+        if store::people::is_blocked(db, &identity)? {
             return Ok(Err(Unadmitted::Closed));
         }
         store::people::note_seen(db, &identity, name.as_deref(), language)?;

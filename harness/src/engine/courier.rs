@@ -28,9 +28,10 @@ pub(super) struct Courier {
 
 impl Courier {
     pub(super) async fn deliver_next(&self, room: RoomId) -> Result<Next> {
-        let next =
-            self.installation.store.read(|db| Ok((store::outbox::next(db, room)?, store::rooms::get(db, room)?)))?;
-        let (Some(outgoing), mut room) = next else { return Ok(Next::Idle) };
+        let next = self.installation.store.read(|db| {
+            store::outbox::next(db, room)?.map(|outgoing| Ok((outgoing, store::rooms::get(db, room)?))).transpose()
+        })?;
+        let Some((outgoing, mut room)) = next else { return Ok(Next::Idle) };
         let Some((connector, capabilities)) = self
             .installation
             .channels

@@ -165,10 +165,13 @@ impl RoomWorker {
             );
         }
         let room = rooms::check_audience(&self.installation, room, &person.identity).await?;
-        let (readers, has_left) = self.installation.store.read(|db| {
-            Ok((rooms::known_readers(db, &room)?, store::movements::has_left(db, room.place, &person.identity)?))
-        })?;
-        if task.is_some() && has_left {
+        let (readers, has_left) = match task {
+            Some(_) => self.installation.store.read(|db| {
+                Ok((rooms::known_readers(db, &room)?, store::movements::has_left(db, room.place, &person.identity)?))
+            })?,
+            None => Default::default(),
+        };
+        if has_left {
             return self.decline(batch, &room, None, (Ending::Stopped, String::new()));
         }
         let audience = task.map_or(Circle::Owner, |task| task.circle).less_trusted(room.assumed_audience());

@@ -47,7 +47,11 @@ pub trait Parameters {
 }
 
 pub trait FromRow: Sized {
-    fn from_row(row: &Row) -> rusqlite::Result<Self>;
+    /// The columns that it reads by name. A tuple has none, and reads them in order.
+    const NAMES: &[&str] = &[];
+
+    /// `indexes` says where each of [`Self::NAMES`] is in the row.
+    fn from_row(row: &Row, indexes: &[usize]) -> rusqlite::Result<Self>;
 }
 
 /// Lets rusqlite read and write anything that has the store's traits.
@@ -65,14 +69,19 @@ impl<T: FromColumn> FromSql for Column<T> {
     }
 }
 
-fn value_at<T: FromColumn>(row: &Row, index: usize) -> rusqlite::Result<T> {
+pub(super) fn value_at<T: FromColumn>(row: &Row, index: usize) -> rusqlite::Result<T> {
     row.get(index).map(|Column(value)| value)
 }
 
-/// Finding a column by name reads every name before it, so the `likely` index is tried first.
-pub(super) fn value_named<T: FromColumn>(row: &Row, name: &str, likely: usize) -> rusqlite::Result<T> {
-    let is_there = row.as_ref().column_name(likely) == Ok(name);
-    value_at(row, if is_there { likely } else { row.as_ref().column_index(name)? })
+/// Where each of these columns is in a statement's rows.
+pub(super) fn indexes_of(names: &[&str], statement: &Statement) -> rusqlite::Result<Vec<usize>> {
+    let mut indexes = Vec::with_capacity(names.len());
+    for name in names {
+        // A search reads every name before it, and most columns follow the one before.
+        let likely = indexes.last().map_or(0, |before| before + 1);
+        indexes.push(if statement.column_name(likely) == Ok(name) { likely } else { statement.column_index(name)? });
+    }
+    Ok(indexes)
 }
 
 impl<T: ToColumn + ?Sized> ToColumn for &T {
@@ -188,7 +197,7 @@ macro_rules! tuples {
         }
 
         impl<$($name: FromColumn),*> FromRow for ($($name,)*) {
-            fn from_row(row: &Row) -> rusqlite::Result<Self> {
+            fn from_row(row: &Row, _: &[usize]) -> rusqlite::Result<Self> {
                 let mut indexes = 0..;
                 Ok(($(value_at::<$name>(row, indexes.next().unwrap_or_default())?,)*))
             }
@@ -202,15 +211,11 @@ tuples!(A B C D E F G H I J K L M N O P);
 macro_rules! from_row {
     ($name:ident { $($field:ident $(= $column:literal)?),* $(,)? }) => {
         impl $crate::store::column::FromRow for $name {
-            fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-                let mut indexes = 0..;
-                Ok(Self {$(
-                    $field: $crate::store::column::value_named(
-                        row,
-                        [$($column,)? stringify!($field)][0],
-                        indexes.next().unwrap_or_default(),
-                    )?,
-                )*})
+            const NAMES: &[&str] = &[$([$($column,)? stringify!($field)][0]),*];
+
+            fn from_row(row: &rusqlite::Row, indexes: &[usize]) -> rusqlite::Result<Self> {
+                let mut indexes = indexes.iter().copied();
+                Ok(Self { $($field: $crate::store::column::value_at(row, indexes.next().unwrap_or_default())?,)* })
             }
         }
     };

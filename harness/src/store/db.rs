@@ -1,6 +1,6 @@
 //! Opens and migrates the store, and runs statements in transactions.
 
-use super::column::{FromColumn, FromRow, Parameters};
+use super::column::{self, FromColumn, FromRow, Parameters};
 use super::wake::Wake;
 use crate::clock::Clock;
 use crate::home::{self, Home};
@@ -240,15 +240,29 @@ impl Db<'_> {
     }
 
     pub(super) fn all<T: FromRow>(&self, sql: &str, params: impl Parameters) -> Result<Vec<T>> {
-        let mut statement = self.prepare(sql, params).map_err(explain)?;
-        let rows: rusqlite::Result<Vec<T>> = statement.raw_query().mapped(T::from_row).collect();
-        rows.map_err(explain)
+        self.rows(sql, params, |rows| rows.collect())
     }
 
     pub(super) fn one<T: FromRow>(&self, sql: &str, params: impl Parameters) -> Result<Option<T>> {
+        self.rows(sql, params, |rows| rows.next().transpose())
+    }
+
+    /// Hands a query's rows to `take`. The columns are found once, by the first row, since reading their names is slow.
+    fn rows<T: FromRow, R>(
+        &self,
+        sql: &str,
+        params: impl Parameters,
+        take: impl FnOnce(&mut dyn Iterator<Item = rusqlite::Result<T>>) -> rusqlite::Result<R>,
+    ) -> Result<R> {
         let mut statement = self.prepare(sql, params).map_err(explain)?;
-        let first = statement.raw_query().mapped(T::from_row).next();
-        first.transpose().map_err(explain)
+        let mut indexes = Vec::new();
+        let mut rows = statement.raw_query().mapped(|row| {
+            if indexes.is_empty() {
+                indexes = column::indexes_of(T::NAMES, row.as_ref())?;
+            }
+            T::from_row(row, &indexes)
+        });
+        take(&mut rows).map_err(explain)
     }
 
     pub(super) fn values<T: FromColumn>(&self, sql: &str, params: impl Parameters) -> Result<Vec<T>> {

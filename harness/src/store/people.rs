@@ -47,6 +47,11 @@ pub(crate) fn get(db: &Db, identity: &Identity) -> Result<Person> {
     Ok(db.one::<Person>(sql, [identity])?.expect("the outer join gives a row").settled(db.now))
 }
 
+pub(crate) fn is_blocked(db: &Db, identity: &Identity) -> Result<bool> {
+    let sql = "SELECT blocked FROM identities JOIN people ON id = person WHERE identity = ?";
+    Ok(db.value(sql, [identity])?.unwrap_or_default())
+}
+
 /// One entry for each identity.
 fn people_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec<Person>> {
     let sql = format!(

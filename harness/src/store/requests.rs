@@ -5,6 +5,7 @@ use super::wake::Wake;
 use anyhow::Result;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RequestId, RoomId, TurnId};
+use circlet_core::person::Person;
 use circlet_core::request::{Request, RequestedCall, Ruling};
 use circlet_core::time::Moment;
 
@@ -35,6 +36,28 @@ pub(crate) fn undecided(db: &Db) -> Result<Vec<Request>> {
 
 pub(crate) fn pending(db: &Db) -> Result<Vec<Request>> {
     Ok(undecided(db)?.into_iter().filter(|approval| db.now < approval.expires).collect())
+}
+
+/// Those of [`undecided`] that one identity has made.
+pub(crate) fn undecided_of(db: &Db, identity: &Identity) -> Result<Vec<Request>> {
+    let sql = "SELECT * FROM approvals INDEXED BY approvals_pending WHERE ruling IS NULL AND identity = ? ORDER BY id";
+    db.all(sql, [identity])
+}
+
+/// The pending requests that someone has made, by any of their identities.
+pub(crate) fn pending_of(db: &Db, person: &Person) -> Result<Vec<Request>> {
+    let mut pending = Vec::new();
+    for identity in person.identities() {
+        pending.extend(undecided_of(db, identity)?.into_iter().filter(|request| db.now < request.expires));
+    }
+    Ok(pending)
+}
+
+/// The pending requests of one room's turns.
+pub(crate) fn pending_in(db: &Db, room: RoomId) -> Result<Vec<Request>> {
+    let sql = "SELECT * FROM approvals INDEXED BY approvals_pending WHERE ruling IS NULL AND room = ? AND expires > ?
+               ORDER BY id";
+    db.all(sql, (room, db.now))
 }
 
 pub(crate) fn set_ruling(db: &Db, id: RequestId, ruling: Ruling, by: Option<&Identity>) -> Result<()> {

@@ -217,8 +217,7 @@ impl ActiveTurn {
     fn park(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
         let identity = self.context.person.identity.clone();
         let rules = self.context.policy.approvals.clone();
-        let mut pending = self.installation.store.read(store::requests::pending)?;
-        pending.retain(|request| self.context.person.is(&request.identity));
+        let pending = self.installation.store.read(|db| store::requests::pending_of(db, &self.context.person))?;
         let is_equal = |first: &&Request| first.room == self.context.room.id && first.question.is_same_call(question);
         if let Some(first) = pending.iter().find(is_equal) {
             return self.refuse(call, Refusal::because(Rule::AlreadyWaiting, format!("request {}", first.id)), engaged);

@@ -185,8 +185,7 @@ pub(super) fn gather(
         checkpoint.summary.iter().map(|summary| summary_note(summary)).chain(checkpoint.supplied.iter().cloned());
     let mut earlier: Vec<_> =
         loose.map(|message| Labelled::of_turn(Block { messages: vec![message], ..Block::default() }, labels)).collect();
-    let waiting = if checkpoint.history.is_empty() { Vec::new() } else { store::requests::pending(db)? };
-    let history = store::records::existing(db, &checkpoint.history)?;
+    let waiting = store::requests::pending_in(db, context.room.id)?;
     let mut transcript = Transcript { context, names: Names::among(&context.person, &history), last: Moment(0) };
     earlier.extend(
         history.into_iter().map(|record| labelled(record).map(|record| block(record, &mut transcript, &waiting))),
