@@ -30,13 +30,10 @@ impl Authors {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for person in &other.people {
-            if self.people.len() < MAX_PEOPLE {
-                self.people.insert(person.clone());
-            } else if !self.people.contains(person) {
-                self.outsiders = true;
-            }
-        }
+        let newcomers: Vec<_> = other.people.iter().filter(|person| !self.people.contains(person)).cloned().collect();
+        let room = MAX_PEOPLE.saturating_sub(self.people.len());
+        self.outsiders |= newcomers.len() > room;
+        self.people.extend(newcomers.into_iter().take(room));
         self.outsiders |= other.outsiders;
         self.projects.extend(&other.projects);
     }

@@ -62,7 +62,7 @@ impl FromStr for Identity {
         let Some((prefix, rest)) = text.split_once(':') else {
             return if text.trim().eq_ignore_ascii_case("cli") { Ok(Self::Terminal) } else { Err(unknown()) };
         };
-        let (prefix, rest) = (prefix.trim().to_lowercase(), rest.trim());
+        let (prefix, rest) = (prefix.trim().to_ascii_lowercase(), rest.trim());
         let bad_name = || BadValue::new(text, "an identity: a name is 1 to 64 letters, digits, dots, - or _");
         match prefix.as_str() {
             "agent" => plain_name(rest).map(Self::Agent).ok_or_else(bad_name),

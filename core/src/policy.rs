@@ -168,7 +168,8 @@ impl TwoOwnerRules {
 }
 
 fn is_named(patterns: &[String], tool: &str) -> bool {
-    patterns.iter().any(|pattern| text::fits(&pattern.trim().to_lowercase(), &tool.to_lowercase()))
+    let tool = tool.to_lowercase();
+    patterns.iter().any(|pattern| text::fits(&pattern.trim().to_lowercase(), &tool))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

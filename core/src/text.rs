@@ -61,7 +61,11 @@ pub fn reveal(text: &str) -> String {
         letter.is_control() && !matches!(letter, '\n' | '\t')
             || matches!(letter, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
     };
-    text.chars().map(|letter| if hides(letter) { letter.escape_unicode().to_string() } else { letter.into() }).collect()
+    let mut revealed = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if hides(letter) { revealed.extend(letter.escape_unicode()) } else { revealed.push(letter) }
+    }
+    revealed
 }
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text.

@@ -102,6 +102,10 @@ impl Cue {
 
 /// The length of `phrase` in words, if `words` begin with it. A word of it that ends in `*` matches any ending.
 fn leading_match(words: &[String], phrase: &str) -> Option<usize> {
+    // Every message is held against some thousand phrases, and nearly all fail here.
+    if words.first()?.bytes().next() != phrase.bytes().next() {
+        return None;
+    }
     let mut count = 0;
     for part in phrase.split(' ') {
         let word = words.get(count)?;

@@ -42,7 +42,8 @@ pub fn contains_phrase(words: &[String], phrase: &str) -> bool {
     if phrase.starts_with(is_unspaced) {
         return words.iter().any(|word| word.contains(phrase));
     }
-    words.windows(phrase.split(' ').count()).any(|window| window.iter().eq(phrase.split(' ')))
+    let stands_at = |at: usize| words[at..].iter().take(phrase.split(' ').count()).eq(phrase.split(' '));
+    (0..words.len()).any(|at| phrase.starts_with(&words[at]) && stands_at(at))
 }
 
 fn push_folded(word: &mut String, letter: char) {
