@@ -45,6 +45,13 @@ pub(crate) struct CleanStart {
     pub results: Authorship,
 }
 
+/// The history that was chosen for a turn, kept so that its prompt need not read it again.
+pub(crate) struct ChosenHistory {
+    pub records: Vec<Record>,
+    /// It is out of date once anything more has been erased.
+    pub last_erasure: i64,
+}
+
 pub(crate) struct TurnContext {
     pub room: Room,
     pub person: Person,
@@ -58,6 +65,7 @@ pub(crate) struct TurnContext {
     pub said_to: Circle,
     /// `None` once the turn can no longer start again.
     pub clean_start: Option<CleanStart>,
+    pub chosen_history: Option<ChosenHistory>,
 }
 
 impl TurnContext {
@@ -83,6 +91,7 @@ impl TurnContext {
             restraints: Restraints::default(),
             said_to: Circle::Others,
             clean_start: None,
+            chosen_history: None,
         })
     }
 

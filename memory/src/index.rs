@@ -202,6 +202,11 @@ impl Index {
         self.last_id = entry.id;
     }
 
+    /// How many records it has taken in, and the id of the last.
+    pub fn extent(&self) -> (usize, i64) {
+        (self.catalog.rows.len(), self.last_id)
+    }
+
     pub fn erase(&mut self, id: i64) {
         self.catalog.erase(id);
     }

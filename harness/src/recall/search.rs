@@ -26,6 +26,10 @@ const INDEXING_DELAY: Duration = Duration::from_secs(15);
 /// The index on disk is brought up to date once this many records are missing from it.
 const COMMIT_EVERY: i64 = 1000;
 const EMBEDDED_AT_ONCE: u32 = 32;
+/// The most records in an index that is searched on the turn's own thread, and the most that it may have to take in.
+const QUICK_INDEX: usize = 5000;
+const QUICK_RECORDS: u32 = 50;
+const QUICK_BYTES: i64 = 10_000;
 
 /// The use cases on records: search them, bring them in, publish and forget them.
 pub struct Recall {
@@ -175,36 +179,50 @@ impl Recall {
         Ok(embedder.query_if_ready(&text.await?).await)
     }
 
-    async fn find(self: &Arc<Self>, mut search: Search, matching: Matching) -> Result<Vec<Record>> {
+    async fn find(self: &Arc<Self>, search: Search, matching: Matching) -> Result<Vec<Record>> {
+        if matching == Matching::Strong && self.is_quick()? {
+            return self.look_up(search, matching, None);
+        }
         let vector = if matching == Matching::WordsAndMeaning { self.vector_of(&search).await? } else { None };
-        background::blocking(self, move |recall| {
-            if let Some(turn) = search.without_turn {
-                search.without.extend(recall.installation.store.read(|db| store::records::requests_of(db, turn))?);
-            }
-            let now = recall.installation.clock.now().in_zone(search.zone);
-            let query = Query {
-                text: &search.text,
-                vector: vector.as_deref(),
-                now: now.with_timezone(&now.offset().fix()),
-                limit: search.limit + search.without.len(),
-            };
-            let may_see = |shelf| search.admits_shelf(shelf);
-            let hits = recall.with_index(|index| match matching {
-                Matching::Strong => index.strong_matches(query.text, query.limit, &may_see),
-                _ => Ok(index.search(&query, &may_see)?.iter().map(|hit| hit.id).collect()),
-            })?;
-            let ids: Vec<_> =
-                hits.into_iter().map(RecordId).filter(|id| !search.without.contains(id)).take(search.limit).collect();
-            // The index may be out of date, so each hit is checked again against its record's labels in the store.
-            Ok(recall
-                .installation
-                .store
-                .read(|db| store::records::existing(db, &ids))?
-                .into_iter()
-                .filter(|record| search.admits(record.filing()))
-                .collect())
-        })
-        .await
+        background::blocking(self, move |recall| recall.look_up(search, matching, vector.as_deref())).await
+    }
+
+    /// Whether the index is at hand, small and nearly up to date. Waking another thread then takes longer than a look
+    /// for strong matches, which every message gets.
+    fn is_quick(&self) -> Result<bool> {
+        let extent = self.index.try_lock().and_then(|slot| slot.as_ref().map(|(index, _)| index.extent()));
+        let Some((_, last)) = extent.filter(|(size, _)| *size <= QUICK_INDEX) else { return Ok(false) };
+        let (bytes, count) =
+            self.installation.store.read(|db| store::records::size_after(db, RecordId(last), QUICK_RECORDS))?;
+        Ok(bytes <= QUICK_BYTES && count < QUICK_RECORDS)
+    }
+
+    fn look_up(&self, mut search: Search, matching: Matching, vector: Option<&[f32]>) -> Result<Vec<Record>> {
+        let Installation { store, clock, .. } = &*self.installation;
+        if let Some(turn) = search.without_turn {
+            search.without.extend(store.read(|db| store::records::requests_of(db, turn))?);
+        }
+        let now = clock.now().in_zone(search.zone);
+        let query = Query {
+            text: &search.text,
+            vector,
+            now: now.with_timezone(&now.offset().fix()),
+            limit: search.limit + search.without.len(),
+        };
+        let may_see = |shelf| search.admits_shelf(shelf);
+        let hits = self.with_index(|index| match matching {
+            Matching::Strong => index.strong_matches(query.text, query.limit, &may_see),
+            _ => Ok(index.search(&query, &may_see)?.iter().map(|hit| hit.id).collect()),
+        })?;
+        let ids: Vec<_> =
+            hits.into_iter().map(RecordId).filter(|id| !search.without.contains(id)).take(search.limit).collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        // The index may be out of date, so each hit is checked again against its record's labels in the store.
+        let mut found = store.read(|db| store::records::existing(db, &ids))?;
+        found.retain(|record| search.admits(record.filing()));
+        Ok(found)
     }
 
     /// An index that fails is rebuilt from the store, once.

@@ -201,6 +201,18 @@ pub(super) fn add_again(db: &Db, record: Record, to: &Room) -> Result<RecordId> 
     Ok(id)
 }
 
+/// It grows whenever a record is erased.
+pub(crate) fn last_erasure(db: &Db) -> Result<i64> {
+    db.count("SELECT max(seq) FROM erasures", [])
+}
+
+/// The bytes of text in the first `limit` records after `id`, and how many those are.
+pub(crate) fn size_after(db: &Db, id: RecordId, limit: u32) -> Result<(i64, u32)> {
+    let sql = "SELECT coalesce(sum(bytes), 0), count(*) FROM (SELECT octet_length(text) AS bytes FROM records
+               WHERE id > ? LIMIT ?)";
+    Ok(db.one(sql, (id, limit))?.unwrap_or_default())
+}
+
 pub(crate) fn erased(db: &Db, skip: usize) -> Result<Vec<i64>> {
     db.values("SELECT record FROM erasures WHERE seq > ? ORDER BY seq", [skip as i64])
 }

@@ -1,8 +1,8 @@
 //! A turn at work, and how it can end.
 
-use super::pieces;
 use super::prompt::Prompt;
 use super::services::TurnServices;
+use super::{memories, pieces};
 use crate::context::TurnContext;
 use crate::extensions::{CheckedPlugin, Hook};
 use crate::installation::Installation;
@@ -85,9 +85,10 @@ impl ActiveTurn {
                 checkpoint.said_to.into_iter().fold(context.room.assumed_audience(), Circle::more_trusted);
             checkpoint.said_to = Some(context.said_to);
         }
-        let pieces = installation
-            .store
-            .read(|db| pieces::gather(&installation.home, db, &context, &checkpoint, store::turns::steps(db, id)?))?;
+        let pieces = installation.store.read(|db| {
+            let history = memories::history(db, &mut context, &checkpoint)?;
+            pieces::gather(&installation.home, db, &context, &checkpoint, history, store::turns::steps(db, id)?)
+        })?;
         let prompt = Prompt::assemble(pieces, &mut context.labels);
         let mut turn = Self {
             prompt,

@@ -1,7 +1,7 @@
 //! Chooses the history and the notes that a turn is shown.
 
 use super::services::TurnServices;
-use crate::context::TurnContext;
+use crate::context::{ChosenHistory, TurnContext};
 use crate::recall::{self, NOTES_AT_HAND};
 use crate::rooms::AuthorCheck;
 use crate::store::{self, Db};
@@ -88,7 +88,16 @@ pub(super) fn surround(
     }
     checkpoint.notes = notes.iter().map(|note| note.id).collect();
     checkpoint.history = history.iter().map(|record| record.id).collect();
+    context.chosen_history = Some(ChosenHistory { records: history, last_erasure: store::records::last_erasure(db)? });
     Ok(start)
+}
+
+/// The records that a checkpoint names as its history, less those that have been forgotten since.
+pub(super) fn history(db: &Db, context: &mut TurnContext, checkpoint: &Checkpoint) -> Result<Vec<Record>> {
+    match context.chosen_history.take() {
+        Some(chosen) if chosen.last_erasure == store::records::last_erasure(db)? => Ok(chosen.records),
+        _ => store::records::existing(db, &checkpoint.history),
+    }
 }
 
 /// The newest come first, in case there are too many.
@@ -110,7 +119,8 @@ fn learn_links(db: &Db, history: &[Record], allowances: &mut Allowances) -> Resu
 }
 
 /// Takes out of a checkpoint all the earlier material that would lower or expose the labels that `context` has.
-pub(super) fn hide_less_trusted(db: &Db, context: &TurnContext, checkpoint: &mut Checkpoint) -> Result<()> {
+/// Returns what is left of the history.
+pub(super) fn hide_less_trusted(db: &Db, context: &TurnContext, checkpoint: &mut Checkpoint) -> Result<Vec<Record>> {
     let mut authors = AuthorCheck::new(db, &context.room, &context.person.identity)?;
     let labels = &context.labels;
     let mut kept = |ids: &mut Vec<RecordId>| {
@@ -126,7 +136,8 @@ pub(super) fn hide_less_trusted(db: &Db, context: &TurnContext, checkpoint: &mut
     let history = kept(&mut checkpoint.history)?;
     kept(&mut checkpoint.notes)?;
     kept(&mut checkpoint.recalled)?;
-    learn_links(db, &history, &mut checkpoint.allowances)
+    learn_links(db, &history, &mut checkpoint.allowances)?;
+    Ok(history)
 }
 
 /// Those of `records` whose authors are still trusted at least as `least`.

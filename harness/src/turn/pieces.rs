@@ -177,6 +177,7 @@ pub(super) fn gather(
     db: &Db,
     context: &TurnContext,
     checkpoint: &Checkpoint,
+    history: Vec<Record>,
     steps: Vec<Message>,
 ) -> Result<Pieces> {
     let labels = &context.labels;

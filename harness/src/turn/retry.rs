@@ -96,8 +96,8 @@ impl ActiveTurn {
         let first_labels = std::mem::replace(&mut self.context.labels, labels);
         let pieces = self.installation.store.read(|db| {
             self.context.refresh_labels(db)?;
-            memories::hide_less_trusted(db, &self.context, &mut checkpoint)?;
-            pieces::gather(&self.installation.home, db, &self.context, &checkpoint, Vec::new())
+            let history = memories::hide_less_trusted(db, &self.context, &mut checkpoint)?;
+            pieces::gather(&self.installation.home, db, &self.context, &checkpoint, history, Vec::new())
         })?;
         if !checkpoint.recalled.is_empty() {
             self.context.labels.note_recall(&checkpoint.members);
