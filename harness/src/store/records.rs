@@ -116,6 +116,12 @@ pub(crate) fn with_role(db: &Db, room: RoomId, role: Role, after: RecordId) -> R
     db.all("SELECT * FROM records WHERE room = ? AND id > ? AND role = ? ORDER BY id", (room, after, role))
 }
 
+/// In any room, newest first.
+#[cfg(test)]
+pub(crate) fn newest_with_role(db: &Db, role: Role, limit: u32) -> Result<Vec<Record>> {
+    db.all(&format!("SELECT * FROM records WHERE role = ? AND {SEARCHABLE} ORDER BY id DESC LIMIT ?"), (role, limit))
+}
+
 /// What people and circlet have said in any room, oldest first.
 pub(crate) fn talk_between(db: &Db, after: RecordId, up_to: RecordId, limit: u32) -> Result<Vec<Record>> {
     let sql =

@@ -13,7 +13,6 @@ use crate::{recall, store};
 use anyhow::Result;
 use circlet_core::chat_command::ChatCommand;
 use circlet_core::circle::Circle;
-use circlet_core::ids::RecordId;
 use circlet_core::input::{Attachment, AttachmentSource, Input, Medium, Said};
 use circlet_core::message::Message;
 use circlet_core::record::Role;
@@ -244,11 +243,9 @@ impl PlayedWorld {
     }
 
     pub fn forget(&mut self, is_note: bool, back: usize) -> Result<()> {
-        let records =
-            self.engine.installation.store.read(|db| store::records::searchable_after(db, RecordId(0), u32::MAX))?;
         let role = if is_note { Role::Note } else { Role::Message };
-        let mut candidates =
-            records.iter().rev().filter(|record| record.role == role && !record.text.contains("In reply to"));
+        let records = self.engine.installation.store.read(|db| store::records::newest_with_role(db, role, 20))?;
+        let mut candidates = records.iter().filter(|record| !record.text.contains("In reply to"));
         let Some(record) = candidates.nth(back) else { return Ok(()) };
         let Some(word) = Word::all_in(&record.text).last() else { return Ok(()) };
         let owner = self.engine.people.get(&identity(OWNER))?;

@@ -11,6 +11,7 @@ use crate::tools::builtin;
 use std::time::Instant;
 
 const USUAL_TURNS: u64 = 3000;
+const NOT_AGAIN: &str = "It did not happen again.";
 
 /// Besides every built-in tool. A run in which one of these never happens proves too little.
 const EXERCISED: &[&str] = &[
@@ -88,10 +89,9 @@ async fn no_world_breaks_a_promise() {
         }
         if let Some(breach) = breach {
             println!("The world of seed {seed} broke a promise, after {} turns in all: {breach}", tally["turns"]);
-            panic!(
-                "{}",
-                tell(&shrink(story, &kind_of(&breach)).await).await.unwrap_or("It did not happen again.".into())
-            );
+            // Shrinking may take minutes, so the whole story is told first.
+            println!("{}\n\nShrinking it.", tell(&story).await.unwrap_or(NOT_AGAIN.into()));
+            panic!("{}", tell(&shrink(story, &kind_of(&breach)).await).await.unwrap_or(NOT_AGAIN.into()));
         }
         if tally["turns"] >= wanted {
             break;
