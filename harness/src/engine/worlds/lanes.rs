@@ -105,7 +105,7 @@ impl PlayedWorld {
         let is_task = matches!(first.input, Input::Task { .. });
         if is_task {
             if let Some(word) = asked.filter(|_| venue == Venue::Direct(who_is(&first.identity))) {
-                truth.bring_task_home(word, venue);
+                truth.bring_task_home(word, who_is(&first.identity));
             }
             truth.count("tasks due");
             truth.narrate(format_args!("A task of {} is due in {venue}.", first.identity));

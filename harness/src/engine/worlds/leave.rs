@@ -129,7 +129,7 @@ impl Truth {
         }
     }
 
-    fn add_home(&mut self, word: Option<Word>, home: Home) {
+    pub fn add_home(&mut self, word: Option<Word>, home: Home) {
         for token in self.lexicon.tokens_of(word).iter() {
             self.lexicon.tokens[token].homes.push(home);
         }

@@ -274,9 +274,11 @@ impl Truth {
         if authors.iter().all(|who| self.trust_in(*who) == Owner) { vec![TERMINAL] } else { authors }
     }
 
-    /// A task that runs in its creator's own room takes its text there, even if they have been demoted since.
-    pub fn bring_task_home(&mut self, word: Word, venue: Venue) {
+    /// A task that runs in its creator's own room takes its text there, even if they are demoted before or meanwhile.
+    pub fn bring_task_home(&mut self, word: Word, creator: Who) {
+        let venue = Venue::Direct(creator);
         self.add_talk(venue, self.society.audience(venue), &self.lexicon.tokens_of([word]));
+        self.add_home(Some(word), Home::SentTo(creator));
     }
 
     /// An owner who allows a read gives the room what it finds.
