@@ -245,9 +245,12 @@ impl RoomWorker {
         let context = self.installation.store.read(|db| {
             let speaker = store::people::get(db, &turn.identity)?;
             let mut context = TurnContext::new(&self.installation, db, room, speaker, turn.labels, None)?;
-            // Its answer will go to a speaker who may have left meanwhile, so it sees no more than it has.
-            if context.room.reason == AudienceReason::Failed {
-                context.viewer = rooms::viewer(db, &context.room, Circle::Others, &context.policy)?;
+            if context.room.is_group() {
+                // After a failed check its answer will go to a speaker who may have left, so it sees no more than it has.
+                let is_unchecked = context.room.reason == AudienceReason::Failed;
+                let circle = if is_unchecked { Circle::Others } else { context.labels.circle() };
+                context.viewer =
+                    rooms::resumed_viewer(db, &context.room, &checkpoint.members, circle, &context.policy)?;
             }
             Ok(context)
         })?;

@@ -96,11 +96,12 @@ fn audience(db: &Db, reason: AudienceReason, members: &[Identity]) -> Result<Cir
 }
 
 async fn list(service: &dyn ListsMembers, group: &ChatId, candidates: &Candidates) -> Result<Census> {
-    let Some(mut members) = service.members(group).await? else { return Ok(Census::public()) };
-    // The list may be cached from before they joined.
-    members.extend(candidates.joiners.iter().filter(|joiner| !members.contains(joiner)).cloned().collect::<Vec<_>>());
+    let Some(members) = service.members(group).await? else { return Ok(Census::public()) };
+    // Either the list is cached from before they joined, or they have gone again.
+    let doubtful = candidates.joiners.iter().filter(|joiner| !members.contains(joiner)).count() as u32;
+    let reason = if doubtful == 0 { AudienceReason::Confirmed } else { AudienceReason::Strangers };
     let absent = candidates.likely.iter().filter(|who| !members.contains(who)).cloned().collect();
-    Ok(Census { reason: AudienceReason::Confirmed, members, absent, unknown: Some(0) })
+    Ok(Census { reason, members, absent, unknown: Some(doubtful) })
 }
 
 /// The people to ask a service about.

@@ -16,7 +16,7 @@ pub(crate) use files::{exact_file, keep_for, masked_file, save_in_inbox};
 pub(crate) use membership::{confirm_membership, note_joining, note_leaving};
 pub(crate) use names::{Listing, Names, group_name};
 pub use service::{ConversationPage, RoomError, Rooms};
-pub(crate) use viewers::{known_readers, viewer, viewer_of};
+pub(crate) use viewers::{known_readers, resumed_viewer, viewer, viewer_of};
 
 #[path = "../compat/rooms.rs"]
 mod released;

@@ -10,27 +10,46 @@ use circlet_core::person::Person;
 use circlet_core::policy::Policy;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::visibility::Viewer;
+use std::collections::BTreeSet;
 
 /// What a turn of `circle` in this room may see.
 pub(crate) fn viewer(db: &Db, room: &Room, circle: Circle, policy: &Policy) -> Result<Viewer> {
-    let readers = known_readers(db, room)?;
-    let groups = readers.iter().map(|reader| store::rooms::groups_of(db, reader)).collect::<Result<Vec<_>>>()?;
-    let shared_by_all = groups.into_iter().reduce(|one, other| &one & &other).unwrap_or_default();
-    let own_places = match room.address.person() {
-        Some(reader) => store::rooms::direct_places(db, &store::people::get(db, &reader)?)?,
-        None => Vec::new(),
-    };
-    let viewer = Viewer::new(circle, policy.row(circle), room.place, shared_by_all).read_by(readers);
-    Ok(own_places.into_iter().fold(viewer, Viewer::also_in))
+    match room.address.person() {
+        Some(reader) => in_direct_rooms(db, &store::people::get(db, &reader)?, room.place, circle, policy),
+        None => read_by(db, known_readers(db, room)?, room.place, circle, policy),
+    }
+}
+
+/// For a group's turn that goes on after a wait. Its answer may be shown to any of `first_readers`, who were there when
+/// it began, so it sees another group only if they belong to it as well as the present ones.
+pub(crate) fn resumed_viewer(
+    db: &Db,
+    group: &Room,
+    first_readers: &[Identity],
+    circle: Circle,
+    policy: &Policy,
+) -> Result<Viewer> {
+    let present = known_readers(db, group)?;
+    let are_known = !present.is_empty() && !first_readers.is_empty();
+    let readers: BTreeSet<_> = present.iter().chain(first_readers).filter(|_| are_known).cloned().collect();
+    read_by(db, readers.into_iter().collect(), group.place, circle, policy)
 }
 
 /// What someone may see in their direct chat. It writes nothing, so it does for anyone's "view as".
 pub(crate) fn viewer_of(db: &Db, person: &Person, policy: &Policy) -> Result<Viewer> {
     let place = store::rooms::find(db, &Address::direct(&person.identity))?.map_or(RoomId(0), |room| room.place);
-    let groups = store::rooms::groups_of(db, &person.identity)?;
-    let viewer = Viewer::new(person.circle, policy.row(person.circle), place, groups);
-    let viewer = store::rooms::direct_places(db, person)?.into_iter().fold(viewer, Viewer::also_in);
-    Ok(viewer.read_by(vec![person.identity.clone()]))
+    in_direct_rooms(db, person, place, person.circle, policy)
+}
+
+fn in_direct_rooms(db: &Db, person: &Person, place: RoomId, circle: Circle, policy: &Policy) -> Result<Viewer> {
+    let viewer = read_by(db, vec![person.identity.clone()], place, circle, policy)?;
+    Ok(store::rooms::direct_places(db, person)?.into_iter().fold(viewer, Viewer::also_in))
+}
+
+fn read_by(db: &Db, readers: Vec<Identity>, place: RoomId, circle: Circle, policy: &Policy) -> Result<Viewer> {
+    let groups = readers.iter().map(|reader| store::rooms::groups_of(db, reader)).collect::<Result<Vec<_>>>()?;
+    let shared_by_all = groups.into_iter().reduce(|one, other| &one & &other).unwrap_or_default();
+    Ok(Viewer::new(circle, policy.row(circle), place, shared_by_all).read_by(readers))
 }
 
 /// Everyone who reads a room, or nobody when they are not all accounted for.

@@ -181,13 +181,15 @@ pub(crate) fn last_word_of(db: &Db, turn: TurnId) -> Result<Option<Record>> {
     )
 }
 
-/// Files a record, and the notes of its turn, in another room under a new id, which it returns. Its privacy stays.
+/// Files a record, and the notes of its turn, in another room under a new id, which it returns. It becomes as private as
+/// that room, if it was not already.
 pub(crate) fn refile(db: &Db, id: RecordId, to: &Room) -> Result<Option<RecordId>> {
     let notes = "SELECT id FROM records WHERE role = 'note' AND replaced_by IS NULL
                  AND turn = (SELECT turn FROM records WHERE id = ?)";
     let mut moved = None;
     for record in existing(db, &[db.values(notes, [id])?, vec![id]].concat())? {
-        moved = Some(add_again(db, record, to)?);
+        let privacy = record.privacy.more_trusted(to.audience);
+        moved = Some(add_again(db, Record { privacy, ..record }, to)?);
     }
     Ok(moved)
 }

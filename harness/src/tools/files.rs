@@ -129,6 +129,8 @@ pub(super) async fn rewrite(
     let private_to = context.permitted.reach.keeps_files_private.then(|| context.turn.provenance());
     let replace = move |call: &PermittedCall| {
         let path = call.path()?;
+        // Leave to change a file is no leave to read it, and both a draft's receipt and a failed edit would tell.
+        ensure!(!(keeps_old_words && call.files.map.is_hidden(path)), "it is private to another chat");
         let before = content(path)?;
         let after = change(before.as_ref().map(|content| &content.bytes[..]))?;
         let replaced = before.as_ref().map(|content| keep_in_trash(&installation, turn, path, content)).transpose()?;

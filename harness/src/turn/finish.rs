@@ -99,8 +99,10 @@ impl ActiveTurn {
             ..Post::new(Content::Plain(text.clone()), readers)
         };
         let exchange = if self.has_lost_a_note(db)? { None } else { self.exchange(end.opaque.clone()) };
-        // What a turn did before it was cut short stays in the history too, so that "go on" works.
-        if is_answered || exchange.is_some() && draft.role == Role::Reply {
+        // What a turn did before it was cut short stays in the history too, so that "go on" works. But if it drew on
+        // other groups, none of that has been said here, and a newcomer must not get it.
+        let may_go_on = exchange.is_some() && draft.role == Role::Reply && context.labels.recalled_for().is_none();
+        if is_answered || may_go_on {
             post.readers = context.readers();
             if is_answered {
                 post.content = Content::Markdown(text);

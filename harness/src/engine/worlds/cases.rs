@@ -6,16 +6,23 @@ use super::story::*;
 use circlet_core::circle::Circle::{Board, Insiders, Others, Owner};
 use circlet_core::request::Ruling;
 
-/// Plays them where people 1 to 3 are the board, 4 is an insider, and 5 and 6 are strangers.
-async fn keeps_the_promises(steps: Vec<Step>) {
-    let setting = Setting {
+/// People 1 to 3 are the board, 4 is an insider, and 5 and 6 are strangers.
+fn usual_setting() -> Setting {
+    Setting {
         circles: [Owner, Board, Board, Board, Insiders, Others, Others, Board, Owner, Board, Owner],
         members: [vec![0, 1, 2], vec![0, 1, 2, 3], vec![0, 1, 4, 5]],
         is_counted: true,
         is_widened: false,
         has_small_context: true,
         has_two_owners: false,
-    };
+    }
+}
+
+async fn keeps_the_promises(steps: Vec<Step>) {
+    keeps_the_promises_in(usual_setting(), steps).await;
+}
+
+async fn keeps_the_promises_in(setting: Setting, steps: Vec<Step>) {
     if let Some(story) = tell(&Story { setting, steps }).await {
         panic!("{story}");
     }
@@ -171,4 +178,74 @@ async fn what_is_allowed_before_a_narrower_audience_than_a_turn_began_with_is_ke
         Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
     ])
     .await;
+}
+
+#[tokio::test]
+async fn a_turn_that_began_with_unknown_readers_recalls_no_other_group_when_it_goes_on() {
+    keeps_the_promises(vec![
+        Step::Now(Change::Join(5, 0, News::Announced)),
+        Step::Now(Change::Leave(1, 2, News::Announced)),
+        Step::Now(Change::Leave(4, 2, News::Announced)),
+        Step::Wait { minutes: 3 },
+        say(OWNER, Some(2), &[Recall, Run]),
+        Step::Now(Change::Place(5, Others)),
+        say(OWNER, Some(0), &[]),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+        Step::Now(Change::Join(6, 2, News::Unannounced)),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn what_a_turn_drew_from_another_group_before_it_was_cut_short_is_kept_from_a_newcomer() {
+    keeps_the_promises(vec![
+        Step::Now(Change::Leave(3, 1, News::Announced)),
+        say(1, Some(1), &[]),
+        say(1, Some(0), &[Recall, FetchTyped, Run]),
+        Step::Now(Change::Leave(1, 0, News::Unannounced)),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Deny },
+        Step::Now(Change::Place(4, Board)),
+        Step::Now(Change::Join(4, 0, News::Announced)),
+        Step::Wait { minutes: 3 },
+        say(2, Some(0), &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn leave_to_edit_another_rooms_draft_does_not_show_it() {
+    keeps_the_promises(vec![
+        say(1, None, &[Edit(2)]),
+        Step::Say { who: OWNER, group: None, manner: Manner::Forward, orders: vec![Run, RunWriting(2)] },
+        Step::Press { by: Some(OWNER), ruling: Ruling::Task },
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_message_that_comes_back_to_its_sender_is_as_private_as_their_room() {
+    keeps_the_promises(vec![
+        say(1, Some(0), &[]),
+        Step::Now(Change::Place(3, Owner)),
+        Step::Now(Change::ChecksFail(true)),
+        say(3, None, &[Message(Venue::Group(0))]),
+        Step::Press { by: Some(3), ruling: Ruling::Once },
+        Step::Now(Change::ChecksFail(false)),
+        Step::Now(Change::Place(3, Board)),
+        say(3, None, &[Recall]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_joiner_whom_the_list_lacks_is_not_taken_for_a_reader() {
+    let steps = vec![
+        Step::Now(Change::Join(3, 0, News::Announced)),
+        Step::Say { who: 3, group: Some(0), manner: Manner::Chatter, orders: Vec::new() },
+        Step::Now(Change::Leave(3, 0, News::Unannounced)),
+        say(1, Some(0), &[Fetch]),
+    ];
+    keeps_the_promises_in(Setting { is_counted: false, ..usual_setting() }, steps).await;
 }
