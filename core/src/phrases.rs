@@ -3,6 +3,7 @@
 use crate::chat_command::CommandName;
 use crate::circle::Circle;
 use crate::rule::Rule;
+use crate::text;
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
 use std::borrow::Cow;
@@ -334,6 +335,16 @@ pub fn retell(stored: &str, language: Language) -> String {
 
 pub fn help_line(name: CommandName, language: Language) -> String {
     lookup(&format!("help-{name}"), language).into()
+}
+
+/// Changes whenever any of a language's texts does.
+pub fn edition(language: Language) -> &'static str {
+    static ENGLISH: LazyLock<String> = LazyLock::new(|| text::sha256(Translation::source(Language::English)));
+    static RUSSIAN: LazyLock<String> = LazyLock::new(|| text::sha256(Translation::source(Language::Russian)));
+    match language {
+        Language::English => &ENGLISH,
+        Language::Russian => &RUSSIAN,
+    }
 }
 
 /// One language's messages, parsed on first use.

@@ -6,28 +6,41 @@ use super::ids;
 use anyhow::Result;
 use circlet_core::chat_command::CommandName;
 use circlet_core::circle::Circle;
-use circlet_core::phrases::{Language, help_line};
+use circlet_core::phrases::{self, Language, help_line};
 use circlet_harness::engine::{Engine, Screen};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// The wait before menus are updated, so that a burst of changes leads to one update.
 const DELAY: Duration = Duration::from_millis(300);
 
-fn commands(engine: &Engine, circle: Circle, language: Language) -> Value {
-    let policy = engine.policy();
-    let is_useful = |name: &&CommandName| match name {
-        name if !name.is_listed() => false,
-        CommandName::Tasks | CommandName::Timezone => policy.row(circle).max_tasks > 0,
-        CommandName::Jobs => !engine.config.actions.is_empty() && policy.row(circle).escalate,
-        name => circle == Circle::Owner || !name.is_for_owners(),
-    };
-    CommandName::ALL
-        .iter()
-        .filter(is_useful)
-        .map(|name| json!({"command": name, "description": help_line(*name, language)}))
-        .collect()
+struct Menu {
+    commands: Vec<CommandName>,
+    language: Language,
+}
+
+impl Menu {
+    fn of(engine: &Engine, circle: Circle, language: Language) -> Self {
+        let policy = engine.policy();
+        let is_useful = |name: &CommandName| match name {
+            name if !name.is_listed() => false,
+            CommandName::Tasks | CommandName::Timezone => policy.row(circle).max_tasks > 0,
+            CommandName::Jobs => !engine.config.actions.is_empty() && policy.row(circle).escalate,
+            name => circle == Circle::Owner || !name.is_for_owners(),
+        };
+        Self { commands: CommandName::ALL.iter().copied().filter(is_useful).collect(), language }
+    }
+
+    /// It changes whenever the wording does, and spares an idle server the parsing of every language's phrases.
+    fn fingerprint(&self) -> Value {
+        json!([self.commands, phrases::edition(self.language)])
+    }
+
+    fn worded(&self) -> Value {
+        let entry = |name: &CommandName| json!({"command": name, "description": help_line(*name, self.language)});
+        self.commands.iter().map(entry).collect()
+    }
 }
 
 pub(super) async fn keep_menus(api: &Api, engine: &Engine, bot: i64) {
@@ -60,19 +73,20 @@ async fn update_menus(api: &Api, engine: &Engine, bot: i64) -> Result<()> {
     });
     let wanted: BTreeMap<_, _> = usual
         .chain(personal)
-        .map(|(scope, circle, language)| (scope.to_string(), commands(engine, circle, language)))
+        .map(|(scope, circle, language)| (scope.to_string(), Menu::of(engine, circle, language)))
         .collect();
     let before = told.clone();
-    for scope in wanted.keys().chain(before.keys()).filter(|scope| wanted.get(*scope) != before.get(*scope)) {
+    let has_changed = |scope: &&String| wanted.get(*scope).map(Menu::fingerprint).as_ref() != before.get(*scope);
+    for scope in wanted.keys().chain(before.keys()).filter(has_changed).collect::<BTreeSet<_>>() {
         let mut params: Value = serde_json::from_str(scope)?;
-        params["commands"] = json!(wanted.get(scope));
+        params["commands"] = json!(wanted.get(scope).map(Menu::worded));
         let method = if wanted.contains_key(scope) { Method::SetMyCommands } else { Method::DeleteMyCommands };
         // Telegram refuses a chat that its person has not opened yet; the next change tries again.
         if api.call(method, params).await.is_err() {
             continue;
         }
         match wanted.get(scope) {
-            Some(menu) => told.insert(scope.clone(), menu.clone()),
+            Some(menu) => told.insert(scope.clone(), menu.fingerprint()),
             None => told.remove(scope),
         };
     }
