@@ -25,7 +25,7 @@ impl ChatId {
 
     /// Reads what `Display` wrote.
     pub fn from_spelling(spelled: &str) -> Option<Self> {
-        let id = percent_decode_str(spelled).decode_utf8().ok()?;
+        let id = if spelled.contains('%') { percent_decode_str(spelled).decode_utf8().ok()? } else { spelled.into() };
         (!id.is_empty()).then(|| Self(id.into_owned()))
     }
 }

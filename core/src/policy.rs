@@ -6,6 +6,7 @@ use crate::time::Span;
 use crate::{text, toml_file};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::path::Path;
 
 const USUAL_LINK_BITS: u32 = 12;
@@ -168,8 +169,14 @@ impl TwoOwnerRules {
 }
 
 fn is_named(patterns: &[String], tool: &str) -> bool {
-    let tool = tool.to_lowercase();
-    patterns.iter().any(|pattern| text::fits(&pattern.trim().to_lowercase(), &tool))
+    let tool = in_lower_case(tool);
+    patterns.iter().any(|pattern| pattern == "*" || text::fits(&in_lower_case(pattern.trim()), &tool))
+}
+
+/// Every turn holds each tool against each pattern, and nearly all are in lower case already.
+fn in_lower_case(name: &str) -> Cow<'_, str> {
+    let is_so = name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_so { name.into() } else { name.to_lowercase().into() }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

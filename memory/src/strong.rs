@@ -1,7 +1,7 @@
 //! Finds the records that share more with a message than chance would explain: two of its words, and the larger the
 //! store, the rarer ones.
 
-use crate::terms::{query_terms, query_words, share_of_word};
+use crate::terms::{most_words, query_terms, query_words, share_of_word};
 use crate::view::View;
 use anyhow::Result;
 
@@ -49,6 +49,5 @@ pub(crate) fn strong_matches(view: &View, text: &str, limit: usize) -> Result<Ve
 
 /// Whether a text has enough words to match anything strongly. It needs no index.
 pub fn could_match_strongly(text: &str) -> bool {
-    let words = query_words(text);
-    query_terms(&words, words.iter()).iter().map(|terms| share_of_word(&terms[0])).sum::<f32>() >= LEAST_WORDS
+    most_words(&query_words(text)) >= LEAST_WORDS
 }

@@ -143,6 +143,19 @@ pub(crate) fn query_terms<'a>(all: &[String], kept: impl Iterator<Item = &'a Str
     groups
 }
 
+/// At least the sum of [`share_of_word`] over a query's terms. It stems nothing.
+pub(crate) fn most_words(words: &[String]) -> f32 {
+    let latin = Lexicon::of(words.iter());
+    let amount = |word: &String| {
+        if word.starts_with(is_unspaced) {
+            return bigrams(word).iter().map(|bigram| share_of_word(bigram)).sum();
+        }
+        let language = if is_cyrillic(word) { Lexicon::russian() } else { latin };
+        if language.stop.contains(word) { 0.0 } else { 1.0 }
+    };
+    words.iter().map(amount).sum()
+}
+
 /// How much of a word a term is. In a script without spaces it is a pair of letters, and hiragana are mostly grammar.
 pub(crate) fn share_of_word(term: &str) -> f32 {
     if term.chars().all(|letter| ('\u{3040}'..='\u{309f}').contains(&letter)) {

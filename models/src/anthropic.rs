@@ -63,6 +63,7 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
     let path =
         if config.address().url().path().trim_end_matches('/').ends_with("/v1") { "messages" } else { "v1/messages" };
     Outbound {
+        messages: Vec::new(),
         path,
         body,
         tools,

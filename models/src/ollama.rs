@@ -28,7 +28,13 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         "model": config.name, "messages": messages, "stream": true, "truncate": false,
         "shift": false, "options": wire::without_nulls(options), "think": think,
     });
-    Outbound { path: "api/chat", body, tools: draft.tools(openai::function), decoder: Box::<Lines>::default() }
+    Outbound {
+        path: "api/chat",
+        body,
+        messages: Vec::new(),
+        tools: draft.tools(openai::function),
+        decoder: Box::<Lines>::default(),
+    }
 }
 
 fn encode_message(draft: &RequestParts, message: &Message) -> Value {

@@ -27,18 +27,29 @@ pub(crate) fn function(spec: &ToolDefinition) -> Value {
     })
 }
 
+/// Most messages are no more than this.
+#[derive(serde::Serialize)]
+struct PlainMessage<'a> {
+    role: &'static str,
+    content: &'a str,
+}
+
 pub(crate) fn encode(draft: &RequestParts) -> Outbound {
     let RequestParts { config, request, .. } = draft;
-    let system = json!({"role": "system", "content": request.system});
-    let messages: Vec<_> =
-        [system].into_iter().chain(request.messages.iter().map(|message| encode_message(draft, message))).collect();
+    let plain = |role, content| wire::written(&PlainMessage { role, content });
+    let mut messages = vec![plain("system", request.system)];
+    messages.extend(request.messages.iter().map(|message| match message {
+        Message::User { text, pictures } if pictures.is_empty() => plain("user", text),
+        Message::Assistant { text, calls, opaque: None } if calls.is_empty() => plain("assistant", text),
+        _ => wire::written(&encode_message(draft, message)),
+    }));
     // OpenAI's reasoning models refuse `max_tokens`, and many other servers do not know `max_completion_tokens`.
     let is_openai = config
         .address()
         .url()
         .host_str()
         .is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
-    let mut body = json!({
+    let body = json!({
         "model": config.name,
         "stream": true,
         "stream_options": {"include_usage": true},
@@ -47,13 +58,17 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         "reasoning_effort": draft.effort().map(effort_word),
         (if is_openai { "max_completion_tokens" } else { "max_tokens" }): config.max_tokens,
     });
-    body["messages"] = messages.into();
-    Outbound { path: "chat/completions", body, tools: draft.tools(function), decoder: Box::<Chunks>::default() }
+    Outbound {
+        path: "chat/completions",
+        body,
+        messages,
+        tools: draft.tools(function),
+        decoder: Box::<Chunks>::default(),
+    }
 }
 
 fn encode_message(draft: &RequestParts, message: &Message) -> Value {
     match message {
-        Message::User { text, pictures } if pictures.is_empty() => json!({"role": "user", "content": text}),
         Message::User { text, pictures } => {
             let pictures =
                 pictures.iter().map(|picture| json!({"type": "image_url", "image_url": {"url": picture.data_url()}}));

@@ -31,7 +31,7 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         "top_p": config.top_p,
         "reasoning": draft.effort().map(|effort| json!({"effort": openai::effort_word(effort)})),
     });
-    Outbound { path: "responses", body, tools, decoder: Box::<ResponsesEvents>::default() }
+    Outbound { path: "responses", body, messages: Vec::new(), tools, decoder: Box::<ResponsesEvents>::default() }
 }
 
 fn encode_message(draft: &RequestParts, message: &Message) -> Vec<Value> {

@@ -144,7 +144,7 @@ fn reasoning_goes_back_only_to_the_model_that_made_it() {
             decode(provider, &[&on_the_wire(provider, &events(provider))]).unwrap();
         let result = Message::Tool { call: "c1".into(), tool: "read".into(), text: "x".into(), failed: false };
         let mut messages = [Message::user("q"), Message::Assistant { text, calls, opaque }, result];
-        let sent = |model, messages: &[Message]| encode(provider, model, messages).body.to_string();
+        let sent = |model, messages: &[Message]| serde_json::to_string(&encode(provider, model, messages)).unwrap();
         assert_eq!(["m", "other"].map(|model| sent(model, &messages).contains("PONDER")), [true, false], "{provider}");
         assert!(!sent("m", &messages).contains("temperature"));
         messages[0] = Message::user("a summary in its place");

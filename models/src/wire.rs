@@ -19,6 +19,9 @@ pub(crate) struct Outbound {
     pub path: &'static str,
     #[serde(flatten)]
     pub body: Value,
+    /// For a provider that writes them out one by one, which is quicker than building them as values in `body`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Box<RawValue>>,
     /// Left out when empty, because some services refuse an empty list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Box<RawValue>>,
@@ -46,14 +49,16 @@ impl RequestParts<'_> {
 
     /// The request's tools as JSON. `shape` runs only the first time that a tool is sent to this provider.
     pub fn tools(&self, shape: fn(&ToolDefinition) -> Value) -> Vec<Box<RawValue>> {
-        let encode =
-            |spec: &ToolDefinition| serde_json::value::to_raw_value(&shape(spec)).expect("a JSON value can be written");
         self.request
             .tools
             .iter()
-            .map(|spec| spec.encoded[self.config.provider as usize].get_or_init(|| encode(spec)).clone())
+            .map(|spec| spec.encoded[self.config.provider as usize].get_or_init(|| written(&shape(spec))).clone())
             .collect()
     }
+}
+
+pub(crate) fn written(value: &impl serde::Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("a JSON value can be written")
 }
 
 /// Drops an object's null fields, so that options that are not configured are not sent.

@@ -15,7 +15,7 @@ use circlet_core::visibility::Viewer;
 pub(crate) fn current(db: &Db, room: &Room, viewer: &Viewer, limit: u32) -> Result<Vec<Record>> {
     let sql = format!(
         "SELECT r.* FROM json_each(?1) CROSS JOIN records r ON r.place = value AND r.role = 'note'
-         LEFT JOIN turns t ON t.id = r.turn WHERE replaced_by IS NULL AND r.privacy >= ?2 AND NOT {CLEANED}
+         WHERE replaced_by IS NULL AND r.privacy >= ?2 AND NOT {CLEANED}
          AND (?4 IS NULL OR r.room = ?4) ORDER BY r.id DESC LIMIT ?5"
     );
     let topic = room.is_group().then_some(room.id);

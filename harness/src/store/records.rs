@@ -30,9 +30,9 @@ from_row!(Record {
     source_id
 });
 
-/// Whether `/clean` has dropped record `r`, or the turn `t` that it belongs to, for circle ?2 in a room cleaned to ?3.
-pub(super) const CLEANED: &str =
-    "(r.id <= ?3 AND max(r.influence, iif(r.role = 'message', coalesce(t.influence, 1), 1)) > ?2)";
+/// Whether `/clean` has dropped record `r`, or the turn that it began, for circle ?2 in a room cleaned to ?3.
+pub(super) const CLEANED: &str = "(r.id <= ?3 AND (r.influence > ?2
+    OR r.role = 'message' AND EXISTS (SELECT 1 FROM turns t WHERE t.id = r.turn AND t.influence > ?2)))";
 const SPOKEN: &str = "role IN ('message', 'reply', 'broadcast', 'reminder', 'task-result')";
 const SEARCHABLE: &str = "role NOT IN ('summary', 'notice') AND replaced_by IS NULL";
 
@@ -133,7 +133,7 @@ pub(crate) fn talk_between(db: &Db, after: RecordId, up_to: RecordId, limit: u32
 fn newest(db: &Db, room: &Room, viewer: &Viewer, condition: &str, after: RecordId, limit: u32) -> Result<Vec<Record>> {
     // The privacy is tested here too only so that hidden records do not use up the limit.
     let sql = format!(
-        "SELECT r.* FROM records r LEFT JOIN turns t ON t.id = r.turn WHERE r.room = ?1 AND r.id > ?4 AND {condition}
+        "SELECT r.* FROM records r WHERE r.room = ?1 AND r.id > ?4 AND {condition}
          AND r.privacy >= ?2 AND NOT {CLEANED} ORDER BY r.id DESC LIMIT ?5"
     );
     let records: Vec<Record> = db.all(&sql, (room.id, viewer.circle(), room.cleaned_to, after, limit))?;
@@ -163,7 +163,7 @@ pub(crate) fn talk_in(db: &Db, room: RoomId, circle: Circle, since: Option<Momen
 /// Whether cleaning has dropped anything from the conversation after `after`.
 pub(crate) fn has_cleaned(db: &Db, room: &Room, circle: Circle, after: RecordId) -> Result<bool> {
     let sql = format!(
-        "SELECT 1 FROM records r LEFT JOIN turns t ON t.id = r.turn
+        "SELECT 1 FROM records r
          WHERE r.room = ?1 AND r.id > ?4 AND r.id <= ?3 AND r.privacy >= ?2 AND {SPOKEN} AND {CLEANED} LIMIT 1"
     );
     Ok(db.count(&sql, (room.id, circle, room.cleaned_to, after.max(room.conversation_start)))? > 0)

@@ -187,7 +187,8 @@ pub(super) fn gather(
     let mut earlier: Vec<_> =
         loose.map(|message| Labelled::of_turn(Block { messages: vec![message], ..Block::default() }, labels)).collect();
     let waiting = store::requests::pending_in(db, context.room.id)?;
-    let mut transcript = Transcript { context, names: Names::among(&context.person, &history), last: Moment(0) };
+    let others = if context.room.is_group() { &history[..] } else { &[] };
+    let mut transcript = Transcript { context, names: Names::among(&context.person, others), last: Moment(0) };
     earlier.extend(
         history.into_iter().map(|record| labelled(record).map(|record| block(record, &mut transcript, &waiting))),
     );
