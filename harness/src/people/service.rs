@@ -5,7 +5,7 @@ use super::trust::{self, TrustChange};
 use super::{invitations, links, passes};
 use crate::channel::Channel;
 use crate::installation::Installation;
-use crate::store;
+use crate::store::{self, Db};
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
@@ -51,27 +51,17 @@ impl People {
 
     /// It is on the disk when this returns, so that no power cut gives trust back.
     pub fn change_trust(&self, by: &Identity, identity: &Identity, change: TrustChange) -> Result<Person, PeopleError> {
-        let person = self
-            .installation
-            .store
-            .try_write(|db| trust::change_trust(db, &self.installation.channels, by, identity, change))?;
-        self.installation.store.sync()?;
-        Ok(person)
+        self.write_to_disk(|db| trust::change_trust(db, &self.installation.channels, by, identity, change))
     }
 
     /// Makes `other` the same person as `identity`, in that one's circle.
     pub fn link(&self, by: &Identity, identity: &Identity, other: &Identity) -> Result<Person, PeopleError> {
-        let Installation { store, channels, .. } = &*self.installation;
-        let person = store.try_write(|db| links::link(db, channels, by, identity, other))?;
-        store.sync()?;
-        Ok(person)
+        self.write_to_disk(|db| links::link(db, &self.installation.channels, by, identity, other))
     }
 
     /// Returns the person that the identity is from now on.
     pub fn unlink(&self, by: &Identity, identity: &Identity) -> Result<Person, PeopleError> {
-        let person = self.installation.store.try_write(|db| links::unlink(db, by, identity))?;
-        self.installation.store.sync()?;
-        Ok(person)
+        self.write_to_disk(|db| links::unlink(db, by, identity))
     }
 
     /// A link into `circle`, in the channel with this prefix or else in the first that is set up.
@@ -196,11 +186,16 @@ impl People {
         purposes: &[PassPurpose],
         which: impl Fn(&Pass) -> bool,
     ) -> Result<usize, PeopleError> {
-        let count = self.installation.store.try_write(|db| {
+        self.write_to_disk(|db| {
             trust::ensure_owner(db, by)?;
-            Ok::<_, PeopleError>(trust::revoke(db, by, purposes, which)?)
-        })?;
+            Ok(trust::revoke(db, by, purposes, which)?)
+        })
+    }
+
+    /// For a change that a power cut must not undo.
+    fn write_to_disk<T>(&self, work: impl FnOnce(&Db) -> Result<T, PeopleError>) -> Result<T, PeopleError> {
+        let value = self.installation.store.try_write(work)?;
         self.installation.store.sync()?;
-        Ok(count)
+        Ok(value)
     }
 }
