@@ -1,5 +1,6 @@
 //! The commands that people type in a chat, which code answers.
 
+use crate::circle::Circle;
 use crate::ids::RecordId;
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,12 @@ impl CommandName {
     /// Whether help and menus show it. The others are typed from a link or a card.
     pub fn is_listed(self) -> bool {
         !matches!(self, Self::Start | Self::Press | Self::Share | Self::Erase)
+    }
+
+    /// Those that help and menus show to a circle.
+    pub fn listed_for(circle: Circle) -> impl Iterator<Item = Self> {
+        let is_open = move |name: &Self| name.is_listed() && (circle == Circle::Owner || !name.is_for_owners());
+        Self::ALL.iter().copied().filter(is_open)
     }
 
     pub fn is_for_owners(self) -> bool {

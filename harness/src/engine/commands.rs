@@ -131,10 +131,8 @@ impl ChatCommands {
             CommandName::Start => people::redeem(db, &self.installation.channels, person, argument)?
                 .map_or_else(|| say(Phrase::BadInvitation, &[]), |circle| say(Phrase::Welcome, &[&circle])),
             CommandName::Help => {
-                let names = CommandName::ALL
-                    .iter()
-                    .filter(|name| name.is_listed() && (person.is_owner() || !name.is_for_owners()));
-                Ok(names.map(|name| format!("/{name} · {}", help_line(*name, language))).collect::<Vec<_>>().join("\n"))
+                let names = CommandName::listed_for(person.circle);
+                Ok(names.map(|name| format!("/{name} · {}", help_line(name, language))).collect::<Vec<_>>().join("\n"))
             }
             CommandName::WhoAmI => Ok(who_am_i(context)),
             CommandName::New => {

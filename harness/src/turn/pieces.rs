@@ -90,9 +90,7 @@ fn system(home: &Home, db: &Db, context: &TurnContext) -> Result<Labelled<String
 
 /// What code does for people besides the tools, so that the model can point to it.
 fn commands(context: &TurnContext) -> Option<String> {
-    let is_open =
-        |name: &&CommandName| name.is_listed() && (context.labels.circle() == Circle::Owner || !name.is_for_owners());
-    let names: String = CommandName::ALL.iter().filter(is_open).map(|name| format!(" /{name}")).collect();
+    let names: String = CommandName::listed_for(context.labels.circle()).map(|name| format!(" /{name}")).collect();
     matches!(context.room.address, Address::Chat(_) | Address::Portal(_)).then(|| format!("People can type:{names}"))
 }
 

@@ -24,12 +24,11 @@ impl Menu {
     fn of(engine: &Engine, circle: Circle, language: Language) -> Self {
         let policy = engine.policy();
         let is_useful = |name: &CommandName| match name {
-            name if !name.is_listed() => false,
             CommandName::Tasks | CommandName::Timezone => policy.row(circle).max_tasks > 0,
             CommandName::Jobs => !engine.config.actions.is_empty() && policy.row(circle).escalate,
-            name => circle == Circle::Owner || !name.is_for_owners(),
+            _ => true,
         };
-        Self { commands: CommandName::ALL.iter().copied().filter(is_useful).collect(), language }
+        Self { commands: CommandName::listed_for(circle).filter(is_useful).collect(), language }
     }
 
     /// It changes whenever the wording does, and spares an idle server the parsing of every language's phrases.
