@@ -66,8 +66,8 @@ impl Gate {
 impl GateState {
     /// Lets in at most one waiting caller.
     fn admit(&mut self, limit: usize) {
-        let inside: Vec<_> =
-            self.tickets.iter().filter(|ticket| ticket.is_inside).map(|ticket| ticket.caller.clone()).collect();
+        let callers = self.tickets.iter().filter(|ticket| ticket.is_inside).map(|ticket| &ticket.caller);
+        let inside: Vec<_> = callers.collect();
         // With the owners' extra slot taken, nobody fits.
         if inside.len() > limit {
             return;
@@ -75,10 +75,10 @@ impl GateState {
         let is_owner = |caller: &Caller| caller.circle == Circle::Owner;
         let has_room_for_anyone = inside.iter().filter(|caller| !is_owner(caller)).count() < limit;
         let held = |ticket: &Ticket| inside.iter().filter(|caller| caller.identity == ticket.caller.identity).count();
-        let waiting = self.tickets.iter_mut().filter(|ticket| !ticket.is_inside);
-        let eligible = waiting.filter(|ticket| has_room_for_anyone || is_owner(&ticket.caller));
-        if let Some(next) = eligible.min_by_key(|ticket| (held(ticket), ticket.caller.circle.number())) {
-            next.is_inside = true;
+        let waiting = self.tickets.iter().enumerate().filter(|(_, ticket)| !ticket.is_inside);
+        let eligible = waiting.filter(|(_, ticket)| has_room_for_anyone || is_owner(&ticket.caller));
+        if let Some((next, _)) = eligible.min_by_key(|(_, ticket)| (held(ticket), ticket.caller.circle.number())) {
+            self.tickets[next].is_inside = true;
         }
     }
 }

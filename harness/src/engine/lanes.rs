@@ -112,7 +112,7 @@ impl Lanes {
 
     async fn step(self: &Arc<Self>, lane: &Wake) -> Result<Next> {
         match lane {
-            Wake::Inbox(room, Lane::Turns) => Box::pin(self.rooms.serve_room(*room)).await,
+            Wake::Inbox(room, Lane::Turns) => self.rooms.serve_room(*room).await,
             Wake::Inbox(room, Lane::Commands) => Box::pin(self.commands.serve_commands(*room)).await,
             Wake::Outbox(room) => self.courier.deliver_next(*room).await,
             Wake::Jobs(resource) => Box::pin(self.jobs.run_next_job(resource)).await,

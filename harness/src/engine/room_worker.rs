@@ -45,33 +45,51 @@ pub(super) struct RoomWorker {
     pub commands: Arc<ChatCommands>,
 }
 
+enum Work {
+    Nothing,
+    Later,
+    Resume(TurnId, Box<Checkpoint>),
+    Inputs(Box<WaitingInputs>),
+}
+
+struct WaitingInputs {
+    room: Room,
+    waiting: Vec<QueuedInput>,
+    senders: HashMap<Identity, Person>,
+}
+
+fn find_work(db: &Db, id: RoomId) -> Result<Work> {
+    if let Some((turn, checkpoint)) = store::turns::resumable(db, id)? {
+        return Ok(Work::Resume(turn, Box::new(checkpoint)));
+    }
+    let waiting = store::inbox::waiting(db, id, Lane::Turns)?;
+    if waiting.is_empty() {
+        return Ok(Work::Nothing);
+    }
+    let room = store::rooms::get(db, id)?;
+    // That answer may yet have to leave this room's history.
+    if room.is_group() && store::outbox::has_unchecked_answer(db, id)? {
+        return Ok(Work::Later);
+    }
+    let senders = waiting.iter().map(|item| Ok((item.identity.clone(), store::people::get(db, &item.identity)?)));
+    let senders = senders.collect::<Result<_>>()?;
+    Ok(Work::Inputs(Box::new(WaitingInputs { room, waiting, senders })))
+}
+
 impl RoomWorker {
     pub(super) async fn serve_room(&self, id: RoomId) -> Result<Next> {
-        let (resumable, mut waiting) = self
-            .installation
-            .store
-            .read(|db| Ok((store::turns::resumable(db, id)?, store::inbox::waiting(db, id, Lane::Turns)?)))?;
-        if let Some((turn, checkpoint)) = resumable {
+        // The two long futures are boxed, or every look at an idle room would copy them.
+        match self.installation.store.read(|db| find_work(db, id))? {
+            Work::Nothing => Ok(Next::Idle),
+            Work::Later => Ok(Next::After(RECHECK)),
             // A group's move can bring over a turn that its old lane is still driving.
-            if self.activity.is_driving(turn) {
-                return Ok(Next::After(RECHECK));
-            }
-            return self.resume(id, turn, checkpoint).await.map(|()| Next::Again);
+            Work::Resume(turn, _) if self.activity.is_driving(turn) => Ok(Next::After(RECHECK)),
+            Work::Resume(turn, checkpoint) => Box::pin(self.resume(id, turn, *checkpoint)).await.map(|()| Next::Again),
+            Work::Inputs(inputs) => Box::pin(self.take_batch(*inputs)).await,
         }
-        if waiting.is_empty() {
-            return Ok(Next::Idle);
-        }
-        let (room, senders, must_wait) = self.installation.store.read(|db| {
-            let room = store::rooms::get(db, id)?;
-            let senders =
-                waiting.iter().map(|item| Ok((item.identity.clone(), store::people::get(db, &item.identity)?)));
-            // That answer may yet have to leave this room's history.
-            let must_wait = room.is_group() && store::outbox::has_unchecked_answer(db, id)?;
-            Ok((room, senders.collect::<Result<HashMap<_, _>>>()?, must_wait))
-        })?;
-        if must_wait {
-            return Ok(Next::After(RECHECK));
-        }
+    }
+
+    async fn take_batch(&self, WaitingInputs { room, mut waiting, senders }: WaitingInputs) -> Result<Next> {
         let policy = self.installation.policy();
         let gather = |identity: &Identity| {
             let tick = policy.row(senders[identity].circle).message_tick();
@@ -191,15 +209,13 @@ impl RoomWorker {
             return self.decline(batch, &room, None, (Ending::Failed, String::new()));
         }
         let labels = Labels::new(person.circle, audience);
-        let room = if room.is_idle(self.installation.clock.now()) {
-            // After a failed check, the audience at hand is not the stored one.
-            let audience = room.audience;
-            Room { audience, ..self.installation.store.write(|db| store::rooms::enter(db, room))? }
-        } else {
-            room
+        let store = &self.installation.store;
+        let is_idle = room.is_idle(self.installation.clock.now());
+        let context_in = |db: &Db, room| TurnContext::new(&self.installation, db, room, person, labels, None);
+        let mut context = match is_idle {
+            true => store.write(|db| context_in(db, store::rooms::enter(db, room)?))?,
+            false => store.read(|db| context_in(db, room))?,
         };
-        let mut context =
-            self.installation.store.read(|db| TurnContext::new(&self.installation, db, room, person, labels, None))?;
         let (id, checkpoint) = turn::open(&self.services, &mut context, Opening { batch, ingested, tick }).await?;
         let waiter = self.activity.waiters.lock().remove(&batch[0].id);
         self.run(id, context, checkpoint, tick, waiter).await
@@ -278,11 +294,9 @@ impl RoomWorker {
             }
             std::future::pending().await
         };
-        let run = async {
-            ActiveTurn::new(&self.services, id, context, checkpoint, watcher).await?.drive(tick, &work.stop).await
-        };
+        let turn = ActiveTurn::new(&self.services, id, context, checkpoint, watcher).await?;
         tokio::select! {
-            outcome = run => outcome.map(drop),
+            outcome = Box::pin(turn.drive(tick, &work.stop)) => outcome.map(drop),
             never = hang_up => never,
         }
     }

@@ -29,9 +29,12 @@ use circlet_core::task::{Inherited, TaskKind};
 use circlet_core::time::Moment;
 use circlet_core::turn_log::{RetryOutcome, TurnState};
 use circlet_core::visibility::{PlaceKind, Provenance};
+use parking_lot::Mutex;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Row, Statement, ToSql};
 use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 pub trait ToColumn {
     fn write(&self, column: Assign) -> rusqlite::Result<()>;
@@ -73,15 +76,29 @@ pub(super) fn value_at<T: FromColumn>(row: &Row, index: usize) -> rusqlite::Resu
     row.get(index).map(|Column(value)| value)
 }
 
-/// Where each of these columns is in a statement's rows.
-pub(super) fn indexes_of(names: &[&str], statement: &Statement) -> rusqlite::Result<Vec<usize>> {
-    let mut indexes = Vec::with_capacity(names.len());
-    for name in names {
-        // A search reads every name before it, and most columns follow the one before.
-        let likely = indexes.last().map_or(0, |before| before + 1);
-        indexes.push(if statement.column_name(likely) == Ok(name) { likely } else { statement.column_index(name)? });
+/// Remembers where each query has its columns, since reading their names is slow. Only a migration moves them.
+#[derive(Default)]
+pub(super) struct Layouts(Mutex<HashMap<String, Layout>>);
+
+struct Layout {
+    names: &'static [&'static str],
+    indexes: Arc<[usize]>,
+}
+
+impl Layouts {
+    /// Where each of `names` is in the rows of `statement`, which was made from `sql`.
+    pub fn of(&self, names: &'static [&str], sql: &str, statement: &Statement) -> rusqlite::Result<Arc<[usize]>> {
+        if names.is_empty() {
+            return Ok(Arc::default());
+        }
+        let mut layouts = self.0.lock();
+        if let Some(known) = layouts.get(sql).filter(|known| known.names == names) {
+            return Ok(known.indexes.clone());
+        }
+        let indexes: Arc<[usize]> = names.iter().map(|name| statement.column_index(name)).collect::<Result<_, _>>()?;
+        layouts.insert(sql.into(), Layout { names, indexes: indexes.clone() });
+        Ok(indexes)
     }
-    Ok(indexes)
 }
 
 impl<T: ToColumn + ?Sized> ToColumn for &T {

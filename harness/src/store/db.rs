@@ -1,6 +1,6 @@
 //! Opens and migrates the store, and runs statements in transactions.
 
-use super::column::{self, FromColumn, FromRow, Parameters};
+use super::column::{FromColumn, FromRow, Layouts, Parameters};
 use super::wake::Wake;
 use crate::clock::Clock;
 use crate::home::{self, Home};
@@ -30,6 +30,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Store {
     connection: Mutex<Connection>,
+    layouts: Layouts,
     /// The write-ahead log, which stays the same file while any connection is open.
     log: std::fs::File,
     home: Home,
@@ -40,6 +41,7 @@ pub struct Store {
 /// The store within one transaction, at one moment.
 pub struct Db<'a> {
     connection: &'a Connection,
+    layouts: &'a Layouts,
     pub now: Moment,
     wakes: RefCell<Vec<Wake>>,
 }
@@ -60,7 +62,8 @@ impl Store {
         let path = home.store();
         let open = || anyhow::Ok((connect(home, MIGRATIONS)?, std::fs::File::open(path.with_extension("db-wal"))?));
         let (connection, log) = open().with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self { connection: Mutex::new(connection), log, home: home.clone(), clock, listener: OnceLock::new() })
+        let (connection, layouts) = (Mutex::new(connection), Layouts::default());
+        Ok(Self { connection, layouts, log, home: home.clone(), clock, listener: OnceLock::new() })
     }
 
     /// From now on wakes arrive here, and no longer ring the doorbell.
@@ -93,7 +96,8 @@ impl Store {
 
     fn transact<T, E: From<anyhow::Error>>(&self, begin: &str, work: impl FnOnce(&Db) -> Result<T, E>) -> Result<T, E> {
         let connection = self.connection.lock();
-        let db = Db { connection: &connection, now: self.clock.now(), wakes: RefCell::default() };
+        let db =
+            Db { connection: &connection, layouts: &self.layouts, now: self.clock.now(), wakes: RefCell::default() };
         db.run(begin, [])?;
         let value = work(&db)?;
         db.run("COMMIT", [])?;
@@ -247,7 +251,7 @@ impl Db<'_> {
         self.rows(sql, params, |rows| rows.next().transpose())
     }
 
-    /// Hands a query's rows to `take`. The columns are found once, by the first row, since reading their names is slow.
+    /// Hands a query's rows to `take`.
     fn rows<T: FromRow, R>(
         &self,
         sql: &str,
@@ -255,14 +259,8 @@ impl Db<'_> {
         take: impl FnOnce(&mut dyn Iterator<Item = rusqlite::Result<T>>) -> rusqlite::Result<R>,
     ) -> Result<R> {
         let mut statement = self.prepare(sql, params).map_err(explain)?;
-        let mut indexes = Vec::new();
-        let mut rows = statement.raw_query().mapped(|row| {
-            if indexes.is_empty() {
-                indexes = column::indexes_of(T::NAMES, row.as_ref())?;
-            }
-            T::from_row(row, &indexes)
-        });
-        take(&mut rows).map_err(explain)
+        let indexes = self.layouts.of(T::NAMES, sql, &statement).map_err(explain)?;
+        take(&mut statement.raw_query().mapped(|row| T::from_row(row, &indexes))).map_err(explain)
     }
 
     pub(super) fn values<T: FromColumn>(&self, sql: &str, params: impl Parameters) -> Result<Vec<T>> {

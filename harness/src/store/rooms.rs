@@ -6,7 +6,7 @@ use super::wake::Wake;
 use super::{people, records};
 use anyhow::{Context, Result};
 use circlet_core::address::Address;
-use circlet_core::authorship::Authorship;
+use circlet_core::authorship::{Authors, Authorship};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RecordId, RoomId};
@@ -150,11 +150,12 @@ pub(crate) fn enter(db: &Db, room: Room) -> Result<Room> {
     if !room.is_idle(db.now) {
         return Ok(room);
     }
+    let cleaned_to = records::last_id(db)?;
     db.run(
         "UPDATE rooms SET cleaned_to = ?, floor = 1, floor_authors = '{}', last_active = ? WHERE id = ?",
-        (records::last_id(db)?, db.now, room.id),
+        (cleaned_to, db.now, room.id),
     )?;
-    get(db, room.id)
+    Ok(Room { cleaned_to, floor: Circle::Owner, floor_authors: Authors::default(), last_active: db.now, ..room })
 }
 
 pub(crate) fn touch(db: &Db, room: RoomId) -> Result<()> {

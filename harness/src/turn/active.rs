@@ -85,12 +85,14 @@ impl ActiveTurn {
                 checkpoint.said_to.into_iter().fold(context.room.assumed_audience(), Circle::more_trusted);
             checkpoint.said_to = Some(context.said_to);
         }
-        let pieces = installation.store.read(|db| {
+        let prompt = installation.store.read(|db| {
             let history = memories::history(db, &mut context, &checkpoint)?;
-            pieces::gather(&installation.home, db, &context, &checkpoint, history, store::turns::steps(db, id)?)
+            let steps = store::turns::steps(db, id)?;
+            let pieces = pieces::gather(&installation.home, db, &context, &checkpoint, history, steps)?;
+            let prompt = Prompt::assemble(pieces, &mut context.labels);
+            context.refresh_labels(db).map(|()| prompt)
         })?;
-        let prompt = Prompt::assemble(pieces, &mut context.labels);
-        let mut turn = Self {
+        let turn = Self {
             prompt,
             tools: offered.iter().map(|spec| spec.definition.clone()).collect(),
             plugins: services.plugins.active()?,
@@ -104,13 +106,18 @@ impl ActiveTurn {
             watcher,
             first_try: None,
         };
-        turn.note_what_was_shown()?;
+        turn.lower_agents_floor()?;
         Ok(turn)
     }
 
-    /// Works the labels out afresh. An agent's room takes them on before anything can stream to it.
+    /// Works the labels out afresh.
     pub(super) fn note_what_was_shown(&mut self) -> Result<()> {
         self.installation.store.read(|db| self.context.refresh_labels(db))?;
+        self.lower_agents_floor()
+    }
+
+    /// An agent's room takes the labels on before anything can stream to it.
+    fn lower_agents_floor(&self) -> Result<()> {
         if let Address::Agent(_) = self.context.room.address {
             self.installation
                 .store

@@ -94,7 +94,7 @@ impl ActiveTurn {
         let end = tokio::select! {
             biased;
             () = stop.cancelled() => End { is_on_request: true, ..self.told(Ending::Stopped, Phrase::Stopped, &[]) },
-            end = self.work(steps.get()) => end?,
+            end = Box::pin(self.work(steps.get())) => end?,
             () = withdrawn => self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]),
         };
         self.discard_retry()?;
