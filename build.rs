@@ -1,14 +1,26 @@
-//! Packs the binary's relocations where the C library can read them. Unpacked, they are 3 MB that every start reads.
+//! Tells the linker two things that make a start cheaper and an idle server smaller.
 
 use std::env::var;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// The functions that a start runs. `scripts/list-start-up-code` writes it.
+const START_UP_CODE: &str = "scripts/start-up-code.txt";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let is_native_glibc =
-        var("TARGET") == var("HOST") && var("TARGET").is_ok_and(|target| target.ends_with("linux-gnu"));
-    if is_native_glibc && glibc_version().is_some_and(|version| version >= (2, 36)) {
+    println!("cargo::rerun-if-changed={START_UP_CODE}");
+    if var("TARGET") != var("HOST") || !var("TARGET").is_ok_and(|target| target.ends_with("linux-gnu")) {
+        return;
+    }
+    // Unpacked, the relocations are 3 MB that every start reads.
+    if glibc_version().is_some_and(|version| version >= (2, 36)) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+    if var("PROFILE").is_ok_and(|profile| profile == "release")
+        && let Some(argument) = start_up_code_first()
+    {
+        println!("cargo::rustc-link-arg-bins={argument}");
     }
 }
 
@@ -16,4 +28,27 @@ fn glibc_version() -> Option<(u32, u32)> {
     let output = String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
     let mut numbers = output.split_whitespace().nth(1)?.split('.').map(str::parse);
     numbers.next()?.ok().zip(numbers.next()?.ok())
+}
+
+/// The kernel maps code 64 KiB at a time, so functions that a start runs cost least when they stand together. Returns
+/// the linker's argument for that, unless this linker takes no scripts.
+fn start_up_code_first() -> Option<String> {
+    let folder = PathBuf::from(var("OUT_DIR").ok()?);
+    let names = std::fs::read_to_string(START_UP_CODE).ok()?;
+    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    let script = folder.join("start-up.ld");
+    std::fs::write(&script, format!("SECTIONS {{ .text.start_up : {{ *({sections}) }} }} INSERT BEFORE .text;"))
+        .ok()?;
+    let argument = format!("-T{}", script.display());
+    links_with(&argument, &folder)?.then_some(argument)
+}
+
+/// Tries the argument on an empty program, with the linker and the flags of this build.
+fn links_with(argument: &str, folder: &Path) -> Option<bool> {
+    std::fs::write(folder.join("empty.rs"), "fn main() {}").ok()?;
+    let mut rustc = Command::new(var("RUSTC").ok()?);
+    rustc.arg(folder.join("empty.rs")).arg("--out-dir").arg(folder).arg(format!("-Clink-arg={argument}"));
+    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(var("CARGO_ENCODED_RUSTFLAGS").ok()?.split_terminator('\x1f'));
+    Some(rustc.output().ok()?.status.success())
 }
