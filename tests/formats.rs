@@ -35,6 +35,17 @@ fn a_home_of_format_1_opens_whole_and_its_parked_turn_goes_on() {
     assert!(club.read("approved") == "yes\n" && club.ask(OWNER, &[]).saw("Saved as"));
 }
 
+#[test]
+fn a_folder_named_public_in_an_older_home_stays_closed_until_an_owner_vouches_for_it() {
+    let mut club = home_from("format-1");
+    club.put("public/hours.md", "The opening hours are nine to five.");
+    club.serve();
+    let is_told = || club.say(STRANGER, STRANGER, "What are the opening hours?", &[]).saw("nine to five");
+    assert!(!is_told() && String::from_utf8_lossy(&club.pipe(&["doctor"], "").stdout).contains("withheld"));
+    club.run(&["trust", "vouch", "public"]);
+    assert!(is_told());
+}
+
 /// The people and the group of `format-1-full`.
 mod full {
     pub const OWNER: i64 = 101;

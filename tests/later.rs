@@ -108,7 +108,7 @@ fn a_release_is_confirmed_by_its_speaker_and_again_at_each_run_of_a_task() {
         });
     }
     wait_until("both messages", || {
-        club.telegram.to(INSIDER).iter().filter(|message| message.text == "dues are due").count() == 2
+        club.telegram.to(INSIDER).iter().filter(|message| message.text.contains("dues are due")).count() == 2
     });
 }
 

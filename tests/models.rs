@@ -67,7 +67,7 @@ fn each_provider_is_reached_at_its_own_path_with_its_own_key_and_options() {
 
 #[test]
 fn a_long_conversation_becomes_one_summary_that_keeps_its_labels() {
-    let club = Club::start("model.context_length = 12000", "");
+    let club = Club::start("model.context_length = 13000", "");
     club.model.intercept(|seen| is_summary(seen).then(|| Reply::Text("THE GIST".into())));
     let forwarded = club.send_with(OWNER, OWNER, "see", json!({"forward_origin": {}}), &[]).answered().key;
     fill(&club, 9);
@@ -75,7 +75,7 @@ fn a_long_conversation_becomes_one_summary_that_keeps_its_labels() {
         (club.model.seen().into_iter().filter(is_summary).collect(), club.ask(OWNER, &[]));
     assert!(summaries.len() == 1 && summaries[0].has(&forwarded) && summaries[0].tools().is_empty());
     assert!(talk.saw("THE GIST") && !talk.saw(&forwarded) && club.last_turn()["influence"] == 4);
-    assert!(club.model.seen().iter().all(|seen| seen.0.to_string().len() / 4 < 12_000 * 8 / 10));
+    assert!(club.model.seen().iter().all(|seen| seen.0.to_string().len() / 4 < 13_000 * 8 / 10));
     assert!(
         club.order(OWNER, OWNER, "/compact the dates").contains("Compacted from about")
             && club.model.seen().pop().unwrap().has("Dwell on: the dates")

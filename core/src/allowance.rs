@@ -110,6 +110,21 @@ impl Allowances {
         self.within(budget, Allowance { words, bits, link: None })
     }
 
+    /// For an entry of a list. People write those with capitals and commas, so a word may also begin with a capital and
+    /// end in one mark.
+    pub fn for_entry(&self, entry: &str) -> Option<Allowance> {
+        let mut unused = self.own_words.clone();
+        let mut words = Vec::new();
+        for word in entry.split(' ') {
+            let bare = word.strip_suffix([':', ';', ',', '.']).unwrap_or(word);
+            let mut letters = bare.chars();
+            let small: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
+            let is_typed = |typed: &String| [word, bare, &small].iter().any(|form| is_same_word(typed, form));
+            words.push(unused.swap_remove(unused.iter().position(is_typed)?));
+        }
+        Some(Allowance { words, bits: 0.0, link: None })
+    }
+
     fn within(&self, budget: f64, allowance: Allowance) -> Option<Allowance> {
         (self.spent_bits + allowance.bits <= budget).then_some(allowance)
     }
@@ -173,6 +188,22 @@ mod tests {
         }
         left.spend(&left.for_texts(&["fees".into()], 1, 0.0).unwrap());
         assert_eq!(left.for_texts(&["fees".into()], 1, 0.0), None);
+    }
+
+    #[test]
+    fn an_entry_may_add_a_capital_and_one_mark_to_each_word() {
+        let left = after_saying("I've swapped with Eva, put her down for saturday");
+        for (entry, is_own) in [
+            ("Saturday: Eva", true),
+            ("Eva, saturday.", true),
+            ("Saturday:: Eva", false),
+            ("SatuRday", false),
+            ("Saturday - Eva", false),
+            ("Eva Eva", false),
+            ("Sunday: Eva", false),
+        ] {
+            assert_eq!(left.for_entry(entry).is_some(), is_own, "{entry}");
+        }
     }
 
     #[test]

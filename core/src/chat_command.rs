@@ -16,6 +16,7 @@ words! {
         Why = "why",
         Tasks = "tasks",
         Jobs = "jobs",
+        Lists = "lists",
         Timezone = "timezone",
         Cost = "cost",
         Forget = "forget",
@@ -33,6 +34,13 @@ words! {
         Export = "export",
         Erase = "erase",
         Press = "press",
+        Mute = "mute",
+        Unmute = "unmute",
+        Private = "private",
+        Enrol = "enrol",
+        Reply = "reply",
+        Draft = "draft",
+        Mark = "mark",
     }
 }
 
@@ -57,19 +65,32 @@ impl CommandName {
                 | Self::Link
                 | Self::Export
                 | Self::Erase
+                | Self::Mute
+                | Self::Unmute
+                | Self::Reply
+                | Self::Draft
+                | Self::Mark
         )
     }
 
     pub fn depends_on_audience(self) -> bool {
         matches!(
             self,
-            Self::WhoAmI | Self::Why | Self::Tasks | Self::Jobs | Self::Compact | Self::Publish | Self::Forget
+            Self::WhoAmI
+                | Self::Why
+                | Self::Tasks
+                | Self::Jobs
+                | Self::Compact
+                | Self::Publish
+                | Self::Forget
+                | Self::Lists
+                | Self::Enrol
         )
     }
 
     /// Whether help and menus show it. The others are typed from a link or a card.
     pub fn is_listed(self) -> bool {
-        !matches!(self, Self::Start | Self::Press | Self::Share | Self::Erase)
+        !matches!(self, Self::Start | Self::Press | Self::Share | Self::Erase | Self::Reply | Self::Draft | Self::Mark)
     }
 
     /// Those that help and menus show to a circle.
@@ -79,7 +100,7 @@ impl CommandName {
     }
 
     pub fn is_for_owners(self) -> bool {
-        matches!(self, Self::Trust | Self::Invite | Self::Publish | Self::Status | Self::Vouch)
+        matches!(self, Self::Trust | Self::Invite | Self::Publish | Self::Status | Self::Vouch | Self::Enrol)
     }
 }
 
@@ -93,6 +114,10 @@ pub struct ChatCommand {
 }
 
 impl ChatCommand {
+    pub fn new(name: CommandName, argument: impl ToString) -> Self {
+        Self { name, argument: argument.to_string(), about: None }
+    }
+
     /// Reads `/name argument`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().strip_prefix('/')?;

@@ -2,10 +2,11 @@
 //! format. It names records by id, so that what is forgotten meanwhile does not come back.
 
 use crate::allowance::Allowances;
+use crate::authorship::Authorship;
 use crate::chat_id::MessageId;
 use crate::circle::Circle;
 use crate::identity::Identity;
-use crate::ids::{RecordId, RequestId, TaskId, TurnId};
+use crate::ids::{RecordId, RelayId, RequestId, TaskId, TurnId};
 use crate::message::Message;
 use crate::task::Restraints;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,11 @@ pub struct Checkpoint {
     /// Stands for what compaction removed, where no record does.
     pub summary: Option<String>,
     pub notes: Vec<RecordId>,
+    /// The published facts, and the passages of public files, that match the message.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub published: Vec<RecordId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passages: Vec<Passage>,
     pub recalled: Vec<RecordId>,
     pub requests: Vec<RecordId>,
     /// Lines of code's own that go before the request.
@@ -68,9 +74,39 @@ pub enum TurnPurpose {
     },
     /// A program's own tool call; no model takes part.
     Call,
+    /// The model drafts an answer to somebody's message, which the speaker confirms or declines.
+    Draft {
+        asked: AskedDraft,
+        /// The model is done, and the one call that is left is code's own, which would send the answer.
+        is_written: bool,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AskedDraft {
+    pub relay: RelayId,
+    pub record: RecordId,
+    pub sender: Identity,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Passage {
+    /// From the workspace.
+    pub path: String,
+    pub text: String,
+    pub authorship: Authorship,
 }
 
 impl TurnPurpose {
+    pub fn is_draft(&self) -> bool {
+        matches!(self, Self::Draft { .. })
+    }
+
+    /// The message whose drafted answer is all that is left of this turn.
+    pub fn answered_relay(&self) -> Option<RelayId> {
+        if let Self::Draft { asked, is_written: true } = self { Some(asked.relay) } else { None }
+    }
+
     pub fn task(&self) -> Option<TaskId> {
         if let Self::Task { id, .. } = self { Some(*id) } else { None }
     }

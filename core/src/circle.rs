@@ -37,6 +37,12 @@ impl Circle {
         }
     }
 
+    /// Its name after those of the more trusted ones: `owner, board`.
+    pub fn and_above(self) -> String {
+        let circles = Self::ALL.into_iter().filter(|circle| circle.is_at_least(self));
+        circles.map(Self::name).collect::<Vec<_>>().join(", ")
+    }
+
     /// Whether this circle is trusted as much as `other`, or more.
     pub fn is_at_least(self, other: Self) -> bool {
         self.number() <= other.number()

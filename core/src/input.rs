@@ -2,6 +2,7 @@
 
 use crate::chat_command::ChatCommand;
 use crate::chat_id::MessageId;
+use crate::checkpoint::AskedDraft;
 use crate::circle::Circle;
 use crate::identity::Identity;
 use crate::message::{Call, Message};
@@ -31,6 +32,8 @@ pub enum Input {
         task: Task,
         due: Moment,
     },
+    /// A message's recipient wants an answer to it drafted.
+    Draft(AskedDraft),
 }
 
 impl Input {
@@ -44,7 +47,7 @@ impl Input {
     pub fn said(&self) -> Option<&Said> {
         match self {
             Self::Request(said) | Self::Chatter(said) | Self::Conversation { said, .. } => Some(said),
-            Self::Command(_) | Self::Call(_) | Self::Task { .. } => None,
+            Self::Command(_) | Self::Call(_) | Self::Task { .. } | Self::Draft(_) => None,
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Pass {
     pub identity: Option<Identity>,
     /// What an invitation grants.
     pub circle: Option<Circle>,
+    /// How many more people an invitation lets in.
+    pub uses: u32,
     pub created: Moment,
     pub expires: Option<Moment>,
     pub last_used: Option<Moment>,

@@ -20,6 +20,8 @@ pub struct Person {
     pub circle: Circle,
     pub placed: Option<Circle>,
     pub until: Option<Moment>,
+    /// The most trusted circle in which a group of theirs is enrolled.
+    pub enrolled: Option<Circle>,
     pub blocked: bool,
     /// While they may decide other members' requests.
     pub deputy_until: Option<Moment>,
@@ -72,14 +74,35 @@ impl Person {
         self.circle == Circle::Owner
     }
 
+    /// Their circle if they belonged to no enrolled group.
+    fn own_circle(&self) -> Circle {
+        self.placed.unwrap_or_else(|| self.starting_circle())
+    }
+
+    /// Whether they have their circle only for as long as they belong to a group.
+    pub fn rests_on_enrolment(&self) -> bool {
+        self.enrolled.is_some() && !self.own_circle().is_at_least(self.circle)
+    }
+
+    /// Whether they are in the trust list.
+    pub fn is_listed(&self) -> bool {
+        self.placed.is_some() || self.enrolled.is_some() || self.blocked
+    }
+
     /// With the circle that is in force at `now`.
     #[must_use]
     pub fn settled(mut self, now: Moment) -> Self {
         self.placed = self.placed.filter(|_| self.until.is_none_or(|until| now < until));
-        self.circle = if self.blocked { Circle::Others } else { self.placed.unwrap_or_else(|| self.starting_circle()) };
+        let own = self.own_circle();
+        self.circle = if self.blocked { Circle::Others } else { self.enrolled.unwrap_or(own).more_trusted(own) };
         let is_member = self.placed.is_some() && self.circle != Circle::Others;
         self.deputy_until = self.deputy_until.filter(|until| is_member && now < *until);
         self
+    }
+
+    /// The label of their name. One that they gave themselves is their own words.
+    pub fn name_authorship(&self) -> Authorship {
+        if self.given_name.is_none() && self.own_name.is_some() { self.authorship() } else { Authorship::trusted() }
     }
 
     /// The label of words that they have typed, or confirmed whole.

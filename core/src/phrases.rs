@@ -2,7 +2,7 @@
 
 use crate::chat_command::CommandName;
 use crate::circle::Circle;
-use crate::rule::Rule;
+use crate::rule::{Refusal, Rule};
 use crate::text;
 use fluent_bundle::concurrent::FluentBundle;
 use fluent_bundle::{FluentArgs, FluentResource, FluentValue};
@@ -252,11 +252,91 @@ phrases! {
     StatusSetUp(portal, model, channels, people),
     StatusToday(turns, tokens),
     StatusWaiting(inputs, messages, approvals, tasks, jobs),
+    AudienceEnrolled,
+    RaiseConfirmed,
+    RaiseEnrolled,
+    RaisePublic,
+    RaiseStrangers,
+    RaiseUnchecked,
+    RaiseBlocked,
+    GroupId(room),
+    YouAreEnrolled,
+    GroupsOnly,
+    MembersOnly,
+    NotForYourCircle,
+    PrivateUsage,
+    NowPrivate,
+    NoLongerPrivate,
+    EnrolUsage,
+    NowEnrolled(circle),
+    NoLongerEnrolled,
+    EnrolledBy(person, circle, room),
+    JoinedEnrolled(person, room),
+    InvitationForMany(circle, uses, time, link),
+    InviteUsage,
+    LastOwner,
+    YouAreOwner(person),
+    MessageFrom(person),
+    AnswerFrom(person),
+    ReminderFrom(person),
+    FileFrom(person),
+    AnnouncementFrom(person, circle),
+    HowToReply,
+    HowToReplyTyped(id),
+    DraftButton,
+    MuteButton,
+    Delivered(names),
+    Recipients(count),
+    OnlyTextGoesBack,
+    NoSuchMessage,
+    ReplyUsage,
+    CardIsDraft(id),
+    DraftNotSent,
+    ReminderNotSent(id),
+    MuteUsage,
+    MutedAre(names),
+    NowMuted(person, identity),
+    NoLongerMuted(person),
+    CardReplacesFact(text),
+    CardChangesEntry(text),
+    CausePublished(id),
+    CauseList,
+    ListOfCircle(circle),
+    ListOfGroup,
+    ListOfChat,
+    ListOfAsked,
+    ListIsEmpty,
+    ListGoesOn(count, id),
+    ListRetired,
+    ListCleared(count),
+    ListDeleted,
+    NoLists,
+    MoreLists(count),
+    NoSuchList,
+    ListsUsage,
+    NotYourList,
+    CouldNotCheck,
+    ReceiptList(name, count, readers),
+    ReceiptNewList(name, readers),
+    PollFrom(person),
+    PollIsOpen,
+    PollCloses(time, zone),
+    PollIsClosed,
+    PollSilent(count, names),
     AnswerByTyping,
     PressUsage,
 }
 
 impl std::error::Error for Phrase {}
+
+impl Display for Refusal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(explain(self.rule, Language::English))?;
+        self.detail.as_ref().map_or(Ok(()), |detail| write!(formatter, ": {detail}"))
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 impl Phrase {
     pub fn text(self, language: Language) -> String {

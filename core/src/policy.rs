@@ -11,6 +11,9 @@ use std::path::Path;
 
 const USUAL_LINK_BITS: u32 = 12;
 
+/// A row has these only by their names or by `*`, so that `memory_*` opens nothing to other people.
+const NOT_BY_PATTERN: &[&str] = &["memory_publish"];
+
 const BUILT_IN: &str = include_str!("../../policies/default.toml");
 
 words! {
@@ -135,6 +138,11 @@ pub struct PolicyRow {
     pub recall_groups: Vec<Circle>,
     #[serde(serialize_with = "by_name")]
     pub recall_direct: Vec<Circle>,
+    /// The circles whose people and groups it may write to.
+    #[serde(serialize_with = "by_name")]
+    pub write_to: Vec<Circle>,
+    /// Each recipient of a message, reminder, file or poll counts once, and so does an announcement.
+    pub sends_per_hour: Option<u32>,
     pub max_tasks: u32,
     pub messages_per_minute: Option<u32>,
     pub tokens_per_day: Option<i64>,
@@ -196,7 +204,20 @@ pub struct TerminalRules {
 
 impl PolicyRow {
     pub fn has_tool(&self, name: &str) -> bool {
-        is_named(&self.tools, name) && !is_named(&self.except, name)
+        let is_listed = match NOT_BY_PATTERN.contains(&name) {
+            true => self.tools.iter().any(|listed| listed.trim() == "*" || listed.trim().eq_ignore_ascii_case(name)),
+            false => is_named(&self.tools, name),
+        };
+        is_listed && !self.excepts(name)
+    }
+
+    pub fn excepts(&self, tool: &str) -> bool {
+        is_named(&self.except, tool)
+    }
+
+    /// Whether it may write to other rooms, with any tool.
+    pub fn sends_messages(&self) -> bool {
+        self.has_tool("send_message")
     }
 
     pub fn has_shell(&self) -> bool {
@@ -232,6 +253,10 @@ impl PolicyRow {
 }
 
 impl Policy {
+    pub fn built_in() -> Self {
+        toml::from_str(BUILT_IN).expect("the built-in policy is valid")
+    }
+
     pub fn overlaid(mut overlay: toml::Table, path: &Path) -> Result<Self> {
         if let Some(toml::Value::Table(rows)) = overlay.get_mut("circle") {
             for (name, row) in std::mem::take(rows) {
@@ -325,6 +350,19 @@ mod tests {
             [true, false, false]
         );
         assert_eq!(board.max_tasks, 50);
+    }
+
+    #[test]
+    fn a_pattern_does_not_grant_publishing_but_can_take_it_away() {
+        for (keys, expected) in [
+            ("tools = ['memory_*']", false),
+            ("tools = ['Memory_Publish']", true),
+            ("tools = ['*']", true),
+            ("except = ['memory_*']", false),
+        ] {
+            let policy = with_overlay(&format!("[circle.board]\n{keys}"));
+            assert_eq!(policy.row(Circle::Board).has_tool("memory_publish"), expected, "{keys}");
+        }
     }
 
     #[test]

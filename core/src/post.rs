@@ -3,7 +3,7 @@
 use crate::chat_id::MessageId;
 use crate::circle::Circle;
 use crate::identity::Identity;
-use crate::ids::{RecordId, RequestId, TurnId};
+use crate::ids::{ListId, RecordId, RelayId, RequestId, TurnId};
 use crate::labels::Labels;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -61,7 +61,8 @@ pub enum Readers {
 /// ```
 /// # use circlet_core::post::{Content, Post, Readers};
 /// let content = Content::Plain("Hello.".into());
-/// let post = Post { content, readers: Readers::AnyoneInRoom, record: None, ends: None, reply_to: None };
+/// let readers = Readers::AnyoneInRoom;
+/// let post = Post { content, readers, record: None, ends: None, reply_to: None, relay: None, list: None };
 /// ```
 ///
 /// One that does not is no post:
@@ -69,7 +70,7 @@ pub enum Readers {
 /// ```compile_fail,E0063
 /// # use circlet_core::post::{Content, Post};
 /// let content = Content::Plain("Hello.".into());
-/// let post = Post { content, record: None, ends: None, reply_to: None };
+/// let post = Post { content, record: None, ends: None, reply_to: None, relay: None, list: None };
 /// ```
 ///
 /// ```compile_fail,E0277
@@ -86,6 +87,22 @@ pub struct Post {
     pub reply_to: Option<MessageId>,
     #[serde(rename = "made_for")]
     pub readers: Readers,
+    /// Whose sender is told how it has fared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relay: Option<RelayId>,
+    /// With this, its content and its readers are worked out as it is sent, from the list as it is then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<(ListId, ListMessage)>,
+}
+
+/// What becomes of the one message that shows a list in a room.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ListMessage {
+    Send,
+    Update,
+    /// It loses its entries and buttons, since a newer one follows or the list is gone.
+    Retire,
 }
 
 impl MadeFor {
@@ -97,7 +114,7 @@ impl MadeFor {
 
 impl Post {
     pub fn new(content: Content, readers: Readers) -> Self {
-        Self { content, readers, record: None, ends: None, reply_to: None }
+        Self { content, readers, record: None, ends: None, reply_to: None, relay: None, list: None }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::circle::Circle;
 use crate::decider::Decider;
 use crate::grant::GrantScope;
 use crate::identity::Identity;
-use crate::ids::{ChangeId, LinkId, RequestId, RoomId, TurnId};
+use crate::ids::{ChangeId, EntryId, LinkId, ListId, RelayId, RequestId, RoomId, TurnId};
 use crate::labels::Labels;
 use crate::mask;
 use crate::person::Person;
@@ -144,6 +144,14 @@ pub enum Press {
     Link(LinkId, bool),
     /// `/forget all`, as it was asked for in this room at this time.
     Erase(RoomId, Moment),
+    /// On a message from somebody else.
+    Draft(RelayId),
+    Mute(RelayId),
+    ShowList(ListId, RoomId),
+    /// It says how the entry is to be, so that two people who press at once agree.
+    Tick(EntryId, bool),
+    /// With the option's number, from 0.
+    Vote(ListId, usize),
 }
 
 impl std::fmt::Display for Press {
@@ -154,6 +162,11 @@ impl std::fmt::Display for Press {
             Self::Share(change) => write!(formatter, "share {change}"),
             Self::Erase(room, asked) => write!(formatter, "erase {room} {}", asked.0),
             Self::Link(id, agrees) => write!(formatter, "link {id} {}", if *agrees { "yes" } else { "no" }),
+            Self::Draft(relay) => write!(formatter, "draft {relay}"),
+            Self::Mute(relay) => write!(formatter, "mute {relay}"),
+            Self::ShowList(list, room) => write!(formatter, "list {list} {room}"),
+            Self::Tick(entry, done) => write!(formatter, "tick {entry} {}", if *done { "yes" } else { "no" }),
+            Self::Vote(list, option) => write!(formatter, "vote {list} {option}"),
             Self::Place(identity, circle) => write!(formatter, "place {identity} {circle}"),
         }
     }
@@ -171,6 +184,11 @@ impl std::str::FromStr for Press {
             ["share", change] => Ok(Self::Share(change.parse()?)),
             ["erase", room, asked] if let Ok(asked) = asked.parse() => Ok(Self::Erase(room.parse()?, Moment(asked))),
             ["link", id, answer @ ("yes" | "no")] => Ok(Self::Link(id.parse()?, answer == "yes")),
+            ["draft", relay] => Ok(Self::Draft(relay.parse()?)),
+            ["mute", relay] => Ok(Self::Mute(relay.parse()?)),
+            ["list", list, room] => Ok(Self::ShowList(list.parse()?, room.parse()?)),
+            ["tick", entry, answer @ ("yes" | "no")] => Ok(Self::Tick(entry.parse()?, answer == "yes")),
+            ["vote", list, option] if let Ok(option) = option.parse() => Ok(Self::Vote(list.parse()?, option)),
             ["place", identity, circle] => Ok(Self::Place(identity.parse()?, circle.parse()?)),
             _ => Err(BadValue::new(text, "a button's data")),
         }

@@ -13,6 +13,8 @@ words! {
     pub enum AudienceReason {
         Unchecked = "unchecked",
         Confirmed = "confirmed",
+        /// An owner has put all who belong to it into a circle. A direct room has this when its person's circle is that.
+        Enrolled = "enrolled",
         Public = "public",
         Strangers = "strangers",
         Failed = "failed",
@@ -23,9 +25,21 @@ impl AudienceReason {
     pub fn phrase(self) -> Phrase {
         match self {
             Self::Confirmed => Phrase::AudienceConfirmed,
+            Self::Enrolled => Phrase::AudienceEnrolled,
             Self::Public => Phrase::AudiencePublic,
             Self::Strangers => Phrase::AudienceStrangers,
             Self::Failed | Self::Unchecked => Phrase::AudienceUnchecked,
+        }
+    }
+
+    /// What would give a group a more trusted audience.
+    pub fn remedy(self) -> Phrase {
+        match self {
+            Self::Confirmed => Phrase::RaiseConfirmed,
+            Self::Enrolled => Phrase::RaiseEnrolled,
+            Self::Public => Phrase::RaisePublic,
+            Self::Strangers => Phrase::RaiseStrangers,
+            Self::Failed | Self::Unchecked => Phrase::RaiseUnchecked,
         }
     }
 }
@@ -58,7 +72,8 @@ impl Room {
 
     /// The audience that decisions go by: a failed check means strangers.
     pub fn assumed_audience(&self) -> Circle {
-        if self.is_group() && self.reason != AudienceReason::Confirmed { Circle::Others } else { self.audience }
+        let is_known = matches!(self.reason, AudienceReason::Confirmed | AudienceReason::Enrolled);
+        if self.is_group() && !is_known { Circle::Others } else { self.audience }
     }
 
     /// The labels of what is said here now. A failed check does not publish it to strangers.

@@ -1,5 +1,7 @@
 //! The words of a verdict.
 
+use crate::authorship::Authorship;
+
 words! {
     pub enum Decision {
         Allow = "allow",
@@ -33,6 +35,9 @@ words! {
         Approved = "approved",
         TaskGrant = "task-allowed",
         Draft = "draft",
+        OwnWords = "own-words",
+        Drafting = "drafting",
+        TooManySends = "too-many-sends",
         StandingGrant = "standing-grant",
         TwoOwners = "two-owners",
         AlreadyWaiting = "already-waiting",
@@ -61,16 +66,23 @@ words! {
 pub struct Refusal {
     pub rule: Rule,
     pub detail: Option<String>,
+    /// Whose words the detail quotes, besides the call's own.
+    pub quotes: Option<Box<Authorship>>,
 }
 
 impl Refusal {
     pub fn because(rule: Rule, detail: impl ToString) -> Self {
-        Self { rule, detail: Some(detail.to_string()) }
+        Self { rule, detail: Some(detail.to_string()), quotes: None }
+    }
+
+    #[must_use]
+    pub fn quoting(self, authorship: Authorship) -> Self {
+        Self { quotes: Some(Box::new(authorship)), ..self }
     }
 }
 
 impl From<Rule> for Refusal {
     fn from(rule: Rule) -> Self {
-        Self { rule, detail: None }
+        Self { rule, detail: None, quotes: None }
     }
 }

@@ -6,6 +6,7 @@ use crate::identity::Identity;
 use crate::ids::{RoomId, TaskId, TurnId};
 use crate::phrases::{Language, Phrase};
 use crate::post::{MadeFor, Readers};
+use crate::relay::Addressee;
 use crate::rule::Mode;
 use crate::text;
 use crate::time::Moment;
@@ -51,11 +52,15 @@ pub struct Inherited {
     /// See [`Labels::recalled_for`].
     pub recalled_for: Option<Vec<Identity>>,
     pub restraints: Restraints,
+    /// Whom a reminder goes to, in place of its own room. Its words were confirmed for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addressees: Vec<Addressee>,
 }
 
 impl Inherited {
     fn unknown() -> Self {
-        Self { authors: Authors::unknown(), recalled_for: None, restraints: Restraints::default() }
+        let (authors, restraints) = (Authors::unknown(), Restraints::default());
+        Self { authors, recalled_for: None, restraints, addressees: Vec::new() }
     }
 }
 
@@ -99,6 +104,11 @@ impl Task {
     }
 
     pub fn line(&self, zone: Tz, language: Language) -> String {
-        format!("#{} {} · {} · {}", self.id, self.kind, self.timing(zone, language), text::excerpt(&self.text, 300))
+        let to = match &self.inherited.addressees[..] {
+            [] => String::new(),
+            [only] => format!(" → {}", only.address),
+            several => format!(" → {}", Phrase::Recipients.with(language, &[&several.len()])),
+        };
+        format!("#{} {}{to} · {} · {}", self.id, self.kind, self.timing(zone, language), text::excerpt(&self.text, 300))
     }
 }

@@ -37,6 +37,8 @@ pub struct Viewer {
     readers: Vec<Identity>,
     recall_groups: Vec<Circle>,
     recall_direct: Vec<Circle>,
+    /// The groups that `recall_groups` does not open.
+    private_groups: HashSet<RoomId>,
 }
 
 impl Viewer {
@@ -48,7 +50,18 @@ impl Viewer {
             readers: Vec::new(),
             recall_groups: row.recall_groups.clone(),
             recall_direct: row.recall_direct.clone(),
+            private_groups: HashSet::new(),
         }
+    }
+
+    #[must_use]
+    pub fn without(self, private_groups: HashSet<RoomId>) -> Self {
+        Self { private_groups, ..self }
+    }
+
+    /// Whether its row opens a group's talk to those who do not belong to the group.
+    fn recalls_group(&self, said: Provenance) -> bool {
+        self.recall_groups.contains(&said.privacy) && !self.private_groups.contains(&said.place)
     }
 
     #[must_use]
@@ -79,7 +92,7 @@ impl Viewer {
 
     /// Whether this is seen only because everyone here belongs to the group where it was said.
     pub fn sees_by_membership(&self, said: Provenance) -> bool {
-        let is_seen_anyway = self.places.contains(&said.place) || self.recall_groups.contains(&said.privacy);
+        let is_seen_anyway = self.places.contains(&said.place) || self.recalls_group(said);
         said.kind == PlaceKind::Group && self.sees(said) && !is_seen_anyway
     }
 
@@ -95,7 +108,7 @@ impl Viewer {
     pub fn sees(&self, said: Provenance) -> bool {
         let is_open = match said.kind {
             PlaceKind::Published => true,
-            PlaceKind::Group => self.shared_groups.contains(&said.place) || self.recall_groups.contains(&said.privacy),
+            PlaceKind::Group => self.shared_groups.contains(&said.place) || self.recalls_group(said),
             PlaceKind::Direct => self.recall_direct.contains(&said.privacy),
         };
         self.circle.is_at_least(said.privacy) && (self.places.contains(&said.place) || is_open)

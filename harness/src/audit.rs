@@ -21,6 +21,8 @@ words! {
         ApprovalDecided = "ApprovalDecided",
         PressRefused = "PressRefused",
         TrustChanged = "TrustChanged",
+        GroupChanged = "GroupChanged",
+        ListRemoved = "ListRemoved",
         PassIssued = "PassIssued",
         PassRevoked = "PassRevoked",
         SignedIn = "SignedIn",

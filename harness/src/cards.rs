@@ -7,6 +7,7 @@ use circlet_core::ids::RequestId;
 use circlet_core::person::Person;
 use circlet_core::phrases::{self, Language, Phrase};
 use circlet_core::post::Button;
+use circlet_core::release::{Release, Replaced};
 use circlet_core::request::{Press, Request, RequestedCall, Ruling};
 use circlet_core::rule::Rule;
 use circlet_core::{mask, text};
@@ -74,6 +75,15 @@ fn card_offering(db: &Db, request: &Request, rulings: Vec<Ruling>, language: Lan
         );
     }
     details.extend(question.replaces_a_file.then(|| Phrase::CardReplaces.text(language)));
+    details.extend(
+        question
+            .release
+            .as_ref()
+            .map(|release| release_lines(db, release, language))
+            .transpose()?
+            .into_iter()
+            .flatten(),
+    );
     details.push(Phrase::CardReaders.with(language, &[&readers]));
     if let Some(owner) = &request.first_owner {
         details.push(Phrase::CardFirstOwner.with(language, &[&store::people::get(db, owner)?.label()]));
@@ -100,6 +110,16 @@ fn card_offering(db: &Db, request: &Request, rulings: Vec<Ruling>, language: Lan
         details: details.iter().map(|line| text::reveal(&mask::single_words(line))).collect(),
         buttons: rulings.into_iter().map(button).collect(),
     })
+}
+
+/// What a person must know of a release besides its words.
+fn release_lines(db: &Db, Release { terms, .. }: &Release, language: Language) -> Result<Vec<String>> {
+    let (phrase, old) = match terms.replaces {
+        Some(Replaced::Fact(id)) => (Phrase::CardReplacesFact, store::records::get(db, id)?.map(|fact| fact.text)),
+        Some(Replaced::Entry(id)) => (Phrase::CardChangesEntry, store::entries::text_of(db, id)?),
+        None => return Ok(Vec::from_iter(terms.answers.map(|id| Phrase::CardIsDraft.with(language, &[&id])))),
+    };
+    Ok(Vec::from_iter(old.map(|old| phrase.with(language, &[&text::excerpt(&old, 200)]))))
 }
 
 /// For a list such as `Anna (tg:101), board`.

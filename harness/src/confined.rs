@@ -3,11 +3,13 @@
 
 use crate::random;
 use anyhow::{Context, Result, ensure};
+use circlet_core::text;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use std::ffi::OsStr;
 use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 /// The largest file that is read whole.
@@ -76,6 +78,13 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Perm
 pub(crate) fn remove_file(path: &Path) -> Result<()> {
     let (folder, name) = parent_of(path, false)?;
     Ok(rustix::fs::unlinkat(folder, name, AtFlags::empty())?)
+}
+
+/// Changes whenever the file does. It is empty where there is none.
+pub(crate) fn version(path: &Path) -> String {
+    let Ok(about) = path.symlink_metadata() else { return String::new() };
+    let stamp = text::sha256(format!("{} {} {}", about.ino(), about.ctime(), about.ctime_nsec()));
+    format!("{} B, {}", about.len(), &stamp[..12])
 }
 
 #[cfg(test)]

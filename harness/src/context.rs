@@ -113,11 +113,14 @@ impl TurnContext {
 
     /// Who may read what this turn makes.
     pub fn readers(&self) -> Readers {
-        match Readers::of_turn(&self.labels, &self.person.identity) {
-            Readers::Only(made_for) => {
-                Readers::Only(MadeFor { circle: made_for.circle.more_trusted(self.said_to), ..made_for })
-            }
-            anyone => anyone,
+        Readers::Only(self.made_for())
+    }
+
+    pub fn made_for(&self) -> MadeFor {
+        MadeFor {
+            circle: self.labels.circle().more_trusted(self.said_to),
+            speaker: self.person.identity.clone(),
+            members: self.labels.recalled_for().map(Vec::from),
         }
     }
 

@@ -36,7 +36,13 @@ impl Installation {
     pub(crate) fn open(home: Home, config: Config, channels: Channels, policy: LivePolicy) -> Result<Arc<Self>> {
         let clock = Clock::default();
         let store = Arc::new(Store::open(&home, clock.clone())?);
+        crate::public_folder::clear_if_absent(&store, &home.workspace())?;
         Ok(Arc::new(Self { home, config, clock, channels, store, policy }))
+    }
+
+    /// Whether `workspace/public/` is from before it was public, and waits for an owner to vouch for it.
+    pub fn withholds_public_folder(&self) -> Result<bool> {
+        self.store.read(crate::public_folder::is_unreviewed)
     }
 
     pub fn channel_state(&self, profile: ChannelProfile) -> ChannelState<'_> {

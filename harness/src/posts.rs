@@ -37,15 +37,21 @@ pub(crate) fn tell(db: &Db, room: &Room, text: String) -> Result<()> {
 
 /// Posts a question of code's own. Where no chat service shows buttons, the answers are to be typed.
 pub(crate) fn offer(db: &Db, room: &Room, text: String, buttons: Vec<Button>, language: Language) -> Result<()> {
-    let content = match room.address.channel() {
+    send(db, room, Post::new(with_buttons(room, text, buttons, language), Readers::AnyoneInRoom))
+}
+
+pub(crate) fn with_buttons(room: &Room, text: String, buttons: Vec<Button>, language: Language) -> Content {
+    match room.address.channel() {
         Some(_) => Content::Card { text, buttons, approval: None },
         None => with_typed_answers(&text, &buttons, language),
-    };
-    send(db, room, Post::new(content, Readers::AnyoneInRoom))
+    }
 }
 
 /// The answers go first: the call ends a card, so that nothing in it can pass for one of code's lines.
 pub(crate) fn with_typed_answers(text: &str, buttons: &[Button], language: Language) -> Content {
+    if buttons.is_empty() {
+        return Content::Plain(text.into());
+    }
     let answer = |button: &Button| format!("\n{}: /{} {}", button.label, CommandName::Press, button.press);
     let answers: String = buttons.iter().map(answer).collect();
     Content::Plain(format!("{}{answers}\n\n{text}", Phrase::AnswerByTyping.text(language)))

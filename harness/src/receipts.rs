@@ -1,4 +1,4 @@
-//! What code says under an answer about the files that its turn has changed, and who may undo or share those changes.
+//! What code says under an answer about the files and lists that its turn has changed, and who may undo or share those changes.
 
 use crate::audit::{self, AuditEvent};
 use crate::context::TurnContext;
@@ -6,12 +6,13 @@ use crate::file_labels::drafts;
 use crate::installation::Installation;
 use crate::store::changes::Change;
 use crate::store::{self, Db};
-use crate::{confined, posts, rooms, rulings};
+use crate::{confined, lists, posts, rooms, rulings};
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::ids::{ChangeId, TurnId};
+use circlet_core::list::List;
 use circlet_core::person::Person;
-use circlet_core::phrases::Phrase;
+use circlet_core::phrases::{Language, Phrase};
 use circlet_core::post::{Button, Content};
 use circlet_core::request::Press;
 use circlet_core::room::Room;
@@ -44,7 +45,7 @@ fn content_if_unchanged(change: &Change) -> Option<Vec<u8>> {
     (change.digest.as_ref() == Some(&text::sha256(&bytes))).then_some(bytes)
 }
 
-/// Tells a chat which files that others read have changed, and offers to share the drafts.
+/// Tells a chat which files and lists that others read have changed, and offers to share the drafts.
 pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, turn: TurnId) -> Result<()> {
     let (language, workspace) = (context.person.language(), installation.home.workspace());
     let line = |phrase: Phrase, change: &Change, readers: Circle| {
@@ -64,15 +65,21 @@ pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, 
     };
     let read_by_others = latest_changes(db, turn)?.into_iter().filter_map(|change| Some((change.readers?, change)));
     let (drafts, changed): (Vec<_>, Vec<_>) = read_by_others.partition(|(_, change)| change.is_draft);
-    if !changed.is_empty() {
-        let listed = changed.iter().take(MAX_LISTED);
-        let mut lines: Vec<_> =
-            listed.map(|(readers, change)| line(Phrase::ReceiptChanged, change, *readers)).collect();
-        if changed.len() > MAX_LISTED {
-            lines.push(Phrase::ReceiptMore.with(language, &[&(changed.len() - MAX_LISTED)]));
+    let listed = changed.iter().take(MAX_LISTED);
+    let mut lines: Vec<_> = listed.map(|(readers, change)| line(Phrase::ReceiptChanged, change, *readers)).collect();
+    if changed.len() > MAX_LISTED {
+        lines.push(Phrase::ReceiptMore.with(language, &[&(changed.len() - MAX_LISTED)]));
+    }
+    let changed_lists = store::lists::changed_by(db, turn)?;
+    for list in changed_lists.iter().take(MAX_LISTED) {
+        if context.room.is_group() || !list.is_at_home_with(&context.viewer) {
+            lines.push(list_line(db, list, turn, language)?);
         }
+    }
+    if !lines.is_empty() {
         offer(lines.join("\n"), Phrase::Undo, Press::Undo(turn))?;
     }
+    changed_lists.iter().take(MAX_LISTED).try_for_each(|list| lists::show_once(db, list.id, &context.room))?;
     for (readers, change) in drafts.iter().take(MAX_DRAFTS) {
         // Sharing is a release, so the person has all of its words at hand.
         let Some(bytes) = content_if_unchanged(change) else { continue };
@@ -89,6 +96,16 @@ pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, 
     Ok(())
 }
 
+/// It names only the number of entries: their words are in the list's own message, which follows its readers.
+fn list_line(db: &Db, list: &List, turn: TurnId, language: Language) -> Result<String> {
+    let count = store::entries::changed_by(db, list.id, turn)?.len();
+    let (name, readers) = (text::excerpt(&list.name, 80), lists::readers(list, language));
+    Ok(match count {
+        0 => Phrase::ReceiptNewList.with(language, &[&name, &readers]),
+        _ => Phrase::ReceiptList.with(language, &[&name, &count, &readers]),
+    })
+}
+
 /// The turn's room, if this person may act on its receipts: an owner, or its speaker while still as trusted and there.
 pub(crate) fn room_if_theirs(db: &Db, by: &Person, turn: TurnId) -> Result<Option<Room>> {
     let Some(turn) = store::turns::find(db, turn)? else { return Ok(None) };
@@ -99,16 +116,17 @@ pub(crate) fn room_if_theirs(db: &Db, by: &Person, turn: TurnId) -> Result<Optio
     Ok((is_speaker || by.is_owner()).then_some(room))
 }
 
-/// Why this person cannot undo that turn, if there is a reason. Later work on its files must not be lost.
+/// Why this person cannot undo that turn, if there is a reason. Later work on its files and lists must not be lost.
 pub(crate) fn objection_to_undo(db: &Db, by: &Person, turn: TurnId) -> Result<Option<Phrase>> {
     if room_if_theirs(db, by, turn)?.is_none() {
         return Ok(Some(Phrase::NotYours));
     }
     let changes = latest_changes(db, turn)?;
-    if changes.is_empty() {
+    if changes.is_empty() && store::lists::changed_by(db, turn)?.is_empty() {
         return Ok(Some(Phrase::NothingToUndo));
     }
-    Ok(changes.iter().any(|change| content_if_unchanged(change).is_none()).then_some(Phrase::ChangedSince))
+    let has_changed_file = changes.iter().any(|change| content_if_unchanged(change).is_none());
+    Ok((has_changed_file || store::entries::were_changed_since(db, turn)?).then_some(Phrase::ChangedSince))
 }
 
 /// Shares a draft, if it is still what its receipt showed. Returns what to tell the person.

@@ -7,7 +7,7 @@ use crate::query::{Hit, Query};
 use crate::rank::{self, SHORTLIST};
 use crate::shortlist::shortlist;
 use crate::source::{Entry, Shelf, Source};
-use crate::strong;
+use crate::strong::{self, Strength};
 use crate::terms::{analyse, query_words, words_of};
 use crate::vectors::{self, Quantised, Vectors};
 use crate::view::{Postings, View};
@@ -217,7 +217,12 @@ impl Index {
 
     /// The records that share more words with a text than chance would explain, the strongest first.
     pub fn strong_matches(&self, text: &str, limit: usize, may_see: &dyn Fn(Shelf) -> bool) -> Result<Vec<i64>> {
-        strong::strong_matches(&self.view(may_see), text, limit)
+        strong::matches(&self.view(may_see), text, limit, Strength::BeyondChance)
+    }
+
+    /// The records that share words with a text, the strongest first. Unlike a search, it adds none of their neighbours.
+    pub fn word_matches(&self, text: &str, limit: usize, may_see: &dyn Fn(Shelf) -> bool) -> Result<Vec<i64>> {
+        strong::matches(&self.view(may_see), text, limit, Strength::Any)
     }
 
     /// What to embed of a query. People seldom write their own name, so an author's would only blur its meaning.

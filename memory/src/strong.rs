@@ -12,8 +12,15 @@ const CHANCE_TIMES_SIZE: f64 = 10_000.0;
 /// A message with more pairs of words than this has more chances, and each must be that much smaller.
 const USUAL_PAIRS: f64 = 15.0;
 
+#[derive(Clone, Copy)]
+pub(crate) enum Strength {
+    BeyondChance,
+    /// One shared word is enough, unless another record shares more than twice as many.
+    Any,
+}
+
 /// The ids, the least likely match first.
-pub(crate) fn strong_matches(view: &View, text: &str, limit: usize) -> Result<Vec<i64>> {
+pub(crate) fn matches(view: &View, text: &str, limit: usize, strength: Strength) -> Result<Vec<i64>> {
     let words = query_words(text);
     let (groups, named) = (query_terms(&words, words.iter()), view.named_authors(&words));
     let size = f64::from(view.size());
@@ -39,12 +46,16 @@ pub(crate) fn strong_matches(view: &View, text: &str, limit: usize) -> Result<Ve
         if !has_name && named.authors[row.author as usize].is_some() {
             (count, expected) = (count + 1.0, expected * f64::from(view.by_author[row.author as usize]) / size);
         }
-        if count >= LEAST_WORDS && expected <= most {
-            strong.push((expected, row.id));
+        if matches!(strength, Strength::Any) || count >= LEAST_WORDS && expected <= most {
+            strong.push((expected, row.id, count));
         }
     }
+    if let Strength::Any = strength {
+        let best = strong.iter().map(|(.., count)| *count).fold(0.0, f32::max);
+        strong.retain(|(.., count)| *count >= best / 2.0);
+    }
     strong.sort_by(|one, other| one.0.total_cmp(&other.0).then(other.1.cmp(&one.1)));
-    Ok(strong.into_iter().take(limit).map(|(_, id)| id).collect())
+    Ok(strong.into_iter().take(limit).map(|(_, id, _)| id).collect())
 }
 
 /// Whether a text has enough words to match anything strongly. It needs no index.

@@ -1,6 +1,6 @@
 //! The commands and their flags, and which module answers each.
 
-use super::{bench, bridge, claude, doctor, engage, extensions, init, later, memory, oversight, people};
+use super::{bench, bridge, claude, doctor, engage, extensions, init, later, lists, memory, oversight, people};
 use crate::output::Output;
 use crate::terminal::{self, TerminalOptions};
 use crate::{channels, serve};
@@ -73,7 +73,7 @@ enum Command {
     /// List and revoke standing grants
     #[command(subcommand)]
     Grants(super::requests::GrantsCommand),
-    /// Look at turns, and undo their changes to files
+    /// Look at turns, and undo their changes to files and lists
     #[command(subcommand)]
     Turn(oversight::TurnCommand),
     /// Read and verify the audit log
@@ -82,6 +82,9 @@ enum Command {
     /// Search, import, export and forget records
     #[command(subcommand)]
     Memory(memory::MemoryCommand),
+    /// Make, show and export the lists that members edit together
+    #[command(subcommand)]
+    List(lists::ListCommand),
     /// Manage reminders and tasks
     #[command(subcommand)]
     Task(later::TaskCommand),
@@ -212,6 +215,7 @@ async fn answer(engine: &Arc<Engine>, command: Command, output: Output) -> Resul
         Command::Turn(command) => command.run(engine, output),
         Command::Audit(command) => command.run(engine, output),
         Command::Memory(command) => command.run(engine, output).await,
+        Command::List(command) => command.run(engine, output),
         Command::Task(command) => command.run(engine, output),
         Command::Job(command) => command.run(engine, output),
         Command::Tick { tick } => engine.digests.order_tick(tick.parse()?).await,

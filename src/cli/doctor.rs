@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::message::Message;
+use circlet_core::policy::Policy;
 use circlet_harness::audit;
 use circlet_harness::engine::Engine;
 use circlet_harness::home::Home;
@@ -21,6 +22,7 @@ pub async fn run(home: Home, output: Output) -> Result<()> {
         Err(error) => checks.push(bad(Level::Fail, "settings", error, "correct what it names")),
         Ok(engine) => {
             checks.extend([listening(&engine), stored_state(&engine)]);
+            checks.extend(missing_tools(&engine).into_iter().chain(withheld_folder(&engine)?));
             for channel in channels::installed() {
                 checks.extend(channel.check(&engine).await?);
             }
@@ -101,6 +103,29 @@ fn stored_state(engine: &Engine) -> Check {
             "find out who changed it; `circlet restore` unpacks a backup into an empty home",
         ),
     }
+}
+
+/// A list in an overlay replaces the built-in one, so a row that has its own never gains a tool by an upgrade.
+fn missing_tools(engine: &Engine) -> Vec<Check> {
+    const FOR_WORKING_TOGETHER: [&str; 8] =
+        ["history", "list_show", "list_add", "list_change", "list_create", "poll", "send_message", "memory_publish"];
+    let (policy, built_in) = (engine.policy(), Policy::built_in());
+    let check = |circle: Circle| {
+        let row = policy.row(circle);
+        let is_missing = |tool: &&str| built_in.row(circle).has_tool(tool) && !row.has_tool(tool) && !row.excepts(tool);
+        let missing: Vec<_> = FOR_WORKING_TOGETHER.into_iter().filter(is_missing).collect();
+        let found = format!("circle.{circle}.tools lacks what the built-in row has: {}", missing.join(", "));
+        (!missing.is_empty()).then(|| {
+            bad(Level::Warn, "policy", found, "add them to that list in policy.toml, or to `except` to do without")
+        })
+    };
+    Circle::ALL.into_iter().filter_map(check).collect()
+}
+
+fn withheld_folder(engine: &Engine) -> Result<Option<Check>> {
+    let found = "workspace/public/ is from before its files reached everyone, so they are withheld";
+    let mend = "rename it, or read it and run `circlet trust vouch public` in the workspace";
+    Ok(engine.withholds_public_folder()?.then(|| bad(Level::Warn, "public folder", found, mend)))
 }
 
 /// Makes one small call, and returns whether the model used the tool that it was asked to.

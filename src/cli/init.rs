@@ -1,21 +1,39 @@
-//! `init`: asks for the bot token and the model, tries both, and only then saves them.
+//! `init`: asks for the bot token, the model and a ready-made policy, tries them, and only then saves them.
 
 use super::doctor::try_model;
 use crate::channels::telegram::{self, BOT_TOKEN_VARIABLE};
 use crate::channels::{self};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_harness::engine::Engine;
 use circlet_harness::home::{self, Home};
 use circlet_harness::{disk, installation};
 use circlet_models::Provider;
+use clap::ValueEnum;
 use console::Term;
 use std::io::IsTerminal;
 use toml_edit::{DocumentMut, Item, Table, value};
 
 /// The name under which a key that was typed in is saved, and which `api_key_env` then refers to.
 const SAVED_KEY: &str = "CIRCLET_MODEL_KEY";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReadyMade {
+    Family,
+    Club,
+    Company,
+}
+
+impl ReadyMade {
+    fn overlay(self) -> &'static str {
+        match self {
+            Self::Family => include_str!("../../policies/family.toml"),
+            Self::Club => include_str!("../../policies/club.toml"),
+            Self::Company => include_str!("../../policies/company.toml"),
+        }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct InitOptions {
@@ -40,6 +58,9 @@ pub struct InitOptions {
     /// Such as Europe/Berlin
     #[arg(long)]
     timezone: Option<String>,
+    /// A ready-made policy, for a home that has none yet
+    #[arg(long, ignore_case = true)]
+    policy: Option<ReadyMade>,
     /// Ask nothing, and keep what no flag gives
     #[arg(long, short)]
     yes: bool,
@@ -47,7 +68,7 @@ pub struct InitOptions {
 
 impl InitOptions {
     /// Asks for what no flag has given. An empty answer keeps what is there.
-    fn complete(&mut self) -> Result<()> {
+    fn complete(&mut self, has_policy: bool) -> Result<()> {
         let term = Term::stderr();
         let ask = |given: &mut Option<String>, question: &str, is_secret: bool| {
             if given.is_none() {
@@ -76,6 +97,12 @@ impl InitOptions {
             if self.api_key_env.is_none() && self.provider != Some(Provider::Ollama) {
                 ask(&mut self.api_key, "API key (hidden; Enter for none)", true)?;
             }
+        }
+        while self.policy.is_none() && !has_policy {
+            let mut answer = None;
+            ask(&mut answer, "Who is it for: family, club or company (Enter for the built-in policy)", false)?;
+            let Some(answer) = answer else { break };
+            self.policy = ReadyMade::from_str(&answer, true).inspect_err(|error| eprintln!("{error}")).ok();
         }
         ask(&mut self.timezone, "Time zone, such as Europe/Berlin (Enter to skip)", false)
     }
@@ -120,8 +147,16 @@ impl InitOptions {
 
 pub async fn run(home: Home, mut options: InitOptions) -> Result<()> {
     installation::read_config(&home, &channels::registry(&channels::installed())?)?;
+    let own_policy = disk::read_optional(&home.policy())?.filter(|policy| !policy.trim().is_empty());
+    if let (Some(own), Some(chosen)) = (&own_policy, options.policy) {
+        ensure!(
+            own == chosen.overlay(),
+            "nothing was saved: --policy would replace {}; move that away first",
+            home.policy().display()
+        );
+    }
     if !options.yes && std::io::stdin().is_terminal() {
-        options.complete()?;
+        options.complete(own_policy.is_some())?;
     }
     let read = |path| anyhow::Ok(disk::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
     let paths = [home.config(), home.secrets()];
@@ -129,6 +164,7 @@ pub async fn run(home: Home, mut options: InitOptions) -> Result<()> {
     let mut secrets = read(&paths[1])?;
     options.apply(&mut config, &mut secrets);
     let save = |home: &Home| {
+        options.policy.map(|chosen| home::write_private(&home.policy(), chosen.overlay())).transpose()?;
         home::write_private(&home.config(), config.to_string())?;
         home::write_private(&home.secrets(), secrets.to_string())
     };

@@ -8,6 +8,7 @@ mod engage;
 mod extensions;
 mod init;
 mod later;
+mod lists;
 mod memory;
 mod oversight;
 mod people;

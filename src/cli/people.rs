@@ -6,12 +6,15 @@ use crate::output::Output;
 use anyhow::{Context, Result, ensure};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
+use circlet_core::ids::PassId;
 use circlet_core::pass::{Pass, PassPurpose};
 use circlet_core::person::Person;
+use circlet_core::room::Room;
 use circlet_harness::engine::Engine;
-use circlet_harness::people::TrustChange;
+use circlet_harness::people::{Invitation, TrustChange};
 use clap::Subcommand;
 use serde_json::{Value, json};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 const ME: &Identity = &Identity::Terminal;
@@ -34,7 +37,7 @@ pub enum Trust {
         #[arg(long)]
         until: Option<String>,
     },
-    /// List those who were placed or blocked
+    /// List those who were placed, enrolled or blocked
     List,
     /// Ignore someone altogether
     Block {
@@ -61,8 +64,32 @@ pub enum Trust {
         #[arg(value_parser = channels::typed_identity)]
         other: Identity,
     },
-    /// Print a single-use Telegram link into a circle
-    Invite { circle: Circle },
+    /// Print a link into a circle
+    Invite {
+        circle: Circle,
+        /// How many people it lets in
+        #[arg(long, default_value_t = 1)]
+        uses: u32,
+        /// When it expires: a time, or a span such as 7d [default: 1d]
+        #[arg(long)]
+        until: Option<String>,
+    },
+    /// List the invitations that still work
+    Invitations {
+        /// End this one
+        #[arg(long, value_name = "ID")]
+        revoke: Option<PassId>,
+    },
+    /// Give all who belong to a private group at least a circle, for as long as they do
+    Enrol {
+        /// Such as tg:-1001, which /whoami shows in the group. Without it, list the enrolled groups
+        room: Option<String>,
+        /// board or insiders
+        circle: Option<Circle>,
+        /// End its enrolment
+        #[arg(long, requires = "room")]
+        off: bool,
+    },
     /// Let a member decide other members' requests for a time
     Deputy {
         #[arg(value_parser = channels::typed_identity)]
@@ -92,6 +119,7 @@ fn entry(person: &Person) -> Value {
         "name": name,
         "blocked": person.blocked,
         "until": person.until,
+        "enrolled": person.enrolled,
         "deputy_until": person.deputy_until,
         "last_seen": person.last_seen,
     })
@@ -102,6 +130,7 @@ impl Trust {
         let standing = |person: &Person| match person.deputy_until {
             _ if person.blocked => "blocked".into(),
             Some(_) => format!("{}, deputy", person.circle),
+            None if person.rests_on_enrolment() => format!("{}, enrolled", person.circle),
             None => person.circle.to_string(),
         };
         let (identity, change) = match self {
@@ -126,10 +155,13 @@ impl Trust {
                 let line = format!("{other} is a person of its own: {}", standing(&person));
                 return output.one(&entry(&person), || vec![line.clone()]);
             }
-            Self::Invite { circle } => {
-                let url = engine.people.invite(ME, circle, None).await?;
+            Self::Invite { circle, uses, until } => {
+                let until = moment_ahead(engine, "--until", until.as_deref())?;
+                let url = engine.people.invite(ME, Invitation { circle, uses, until }, None).await?;
                 return output.one(&json!({"url": url}), || vec![url.clone()]);
             }
+            Self::Invitations { revoke } => return invitations(engine, revoke, output),
+            Self::Enrol { room, circle, off } => return enrol(engine, room, circle, off, output),
             Self::Deputy { identity, until, .. } => {
                 let until = moment_ahead(engine, "--until", until.as_deref())?;
                 let person = engine.requests.appoint_deputy(&engine.people.get(ME)?, &identity, until)?;
@@ -174,11 +206,63 @@ impl Trust {
                 );
             }
         };
+        if engine.people.takes_the_last_owner(&identity, &change)? {
+            confirm_last_owner(&identity)?;
+        }
         let person = engine.people.change_trust(ME, &identity, change)?;
-
         let linked: String = person.linked.iter().map(|other| format!(", and so {other}")).collect();
         output.one(&entry(&person), || vec![format!("{}{linked}: {}", person.label(), standing(&person))])
     }
+}
+
+/// A person at a terminal is asked. A script is only warned: whoever runs it can put an owner back.
+fn confirm_last_owner(identity: &Identity) -> Result<()> {
+    eprintln!("{identity} is the last lasting owner. Without one, requests can be decided only at this command line.");
+    if std::io::stdin().is_terminal() {
+        eprint!("Go on? [y/N] ");
+        let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+        ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+    }
+    Ok(())
+}
+
+fn invitations(engine: &Engine, revoke: Option<PassId>, output: Output) -> Result<()> {
+    if let Some(id) = revoke {
+        ensure!(
+            engine.people.revoke(ME, &[PassPurpose::Invitation], |pass| pass.id == id)? > 0,
+            "there is no invitation {id}"
+        );
+        eprintln!("Revoked.");
+        return Ok(());
+    }
+    let mut open = engine.people.passes(&[PassPurpose::Invitation])?;
+    open.retain(|pass| pass.expires.is_none_or(|expires| expires > engine.clock.now()));
+    let row =
+        |pass: &Pass| cells![pass.id, pass.circle.map_or("", Circle::name), pass.uses, shown(engine, pass.expires)];
+    output.list(&open, "ID\tCIRCLE\tUSES LEFT\tEXPIRES", row)
+}
+
+fn enrol(engine: &Engine, room: Option<String>, circle: Option<Circle>, off: bool, output: Output) -> Result<()> {
+    let entry =
+        |group: &Room, circle: Option<Circle>| json!({"room": group.address, "title": group.title, "circle": circle});
+    let Some(room) = room else {
+        let row = |(group, circle): &(Room, Circle)| {
+            cells![group.address, circle, group.title.as_deref().unwrap_or_default()]
+        };
+        return output.list_as(
+            &engine.rooms.enrolled()?,
+            |(group, circle)| entry(group, Some(*circle)),
+            "ROOM\tCIRCLE\tTITLE",
+            row,
+        );
+    };
+    ensure!(circle.is_some() || off, "give a circle, board or insiders, or --off");
+    let address =
+        engine.channels.read_address(&room).with_context(|| format!("{room:?} is not a group, such as tg:-1001"))?;
+    let circle = circle.filter(|_| !off);
+    let group = engine.rooms.enrol(&engine.people.get(ME)?, &address, circle)?;
+    let standing = circle.map_or("not enrolled".into(), |circle| format!("enrolled in {circle}"));
+    output.one(&entry(&group, circle), || vec![format!("{}: {standing}", group.label())])
 }
 
 #[derive(Subcommand)]

@@ -56,6 +56,7 @@ impl FromRequestParts<Arc<Engine>> for Visitor {
     async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, PageError> {
         let session = session_in(&parts.headers).ok_or(PageError::SignedOut)?;
         let person = engine.people.holder(PassPurpose::Session, session)?.ok_or(PageError::SignedOut)?;
+        let person = engine.rooms.confirmed(person).await?;
         let room = engine.rooms.at(&Address::Portal(person.identity.clone()))?;
         let waiting_approvals = if person.is_owner() || person.deputy_until.is_some() {
             engine.requests.pending()?.iter().filter(|request| request.may_be_decided_by(&person)).count()
@@ -113,7 +114,7 @@ impl Visitor {
 
     /// What they may see in their direct chat, or in their portal chat.
     pub fn viewer(&self) -> Result<Viewer> {
-        Ok(self.engine.rooms.viewer_of(&self.person.identity)?.also_in(self.room.place))
+        Ok(self.engine.rooms.viewer_as(&self.person)?.also_in(self.room.place))
     }
 
     pub fn time(&self, moment: &Moment) -> String {

@@ -2,6 +2,7 @@
 
 use super::script::Script;
 use crate::circle::Circle;
+use crate::ids::{EntryId, RecordId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -25,7 +26,7 @@ pub enum ArgumentReaders {
     FileReaders,
     /// The owners, who review what is proposed.
     Owners,
-    /// The people whom the call names. Such a call is a release.
+    /// The people whom the call names. Such a call is a release, and so is any other whose [`Touches`] name readers.
     Recipients,
     /// A service or a program that the owner named in the config.
     Service,
@@ -53,6 +54,13 @@ pub struct ToolLabels {
     pub result_authors: ResultAuthors,
 }
 
+impl ToolLabels {
+    /// Whether a call of it changes nothing, and takes nothing out of circlet.
+    pub fn only_looks(self) -> bool {
+        self.effect == Effect::Read && self.argument_readers == ArgumentReaders::Room
+    }
+}
+
 /// What a call says that it would touch, with paths and names as they were given.
 #[derive(Clone, Debug)]
 pub enum Touches {
@@ -72,9 +80,33 @@ pub enum Touches {
         to: String,
         text: String,
     },
+    /// As a message, but for one group or else only people, since all who are asked see the answers.
+    Poll {
+        to: String,
+        text: String,
+    },
+    File {
+        to: String,
+        path: String,
+    },
     Notice {
         circle: Circle,
         text: String,
+    },
+    Fact {
+        circle: Circle,
+        text: String,
+        replaces: Option<RecordId>,
+    },
+    NewList {
+        circle: Circle,
+        name: String,
+    },
+    /// A new entry has only a text, and a tick only an id.
+    ListEntry {
+        list: String,
+        id: Option<EntryId>,
+        text: Option<String>,
     },
     /// Any of its arguments may be a path, as with an action or an outside server's tool.
     AnyNamedPath {

@@ -11,8 +11,9 @@ use crate::ids::TaskId;
 use crate::labels::Labels;
 use crate::phrases::Phrase;
 use crate::policy::Policy;
+use crate::release::Release;
 use crate::rule::{Decision, Mode, Rule};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Judgement {
@@ -63,6 +64,8 @@ pub struct Situation<'a> {
     pub map: &'a PathMap,
     pub labels: &'a Labels,
     pub is_question: bool,
+    /// The turn drafts an answer to somebody's message, and their words are all that it has been told.
+    pub is_drafting: bool,
     /// The owner has allowed the rest of this turn.
     pub has_task_grant: bool,
     /// The mode of the terminal session in which this turn's task was made.
@@ -92,6 +95,8 @@ impl Situation<'_> {
             judgement => judgement,
         };
         match judgement {
+            // Or whoever wrote the message could have the owner asked in its recipient's name.
+            Judgement::Ask { rule, .. } if self.is_drafting && !call.is_drafted_answer() => Judgement::Deny(rule),
             Judgement::Allow { reach, .. } | Judgement::Ask { reach, .. } if self.needs_two_owners(call, &reach) => {
                 // A terminal has one person at it.
                 if self.mode.is_some() {
@@ -159,6 +164,8 @@ impl Situation<'_> {
         let is_command = matches!(call.subject, Subject::Command(_));
         if self.mode == Some(Mode::Plan) && call.effect() != Effect::Read {
             Some(Rule::Mode)
+        } else if self.is_drafting && !call.labels.only_looks() && !call.is_drafted_answer() {
+            Some(Rule::Drafting)
         } else if is_command && !self.has_sandbox && !self.policy.row(self.labels.speaker()).has_shell() {
             Some(Rule::NoSandbox)
         } else if self.mode.is_none() && call.scope().is_some_and(|finding| finding.decision == Standing::Out) {
@@ -213,8 +220,12 @@ impl Situation<'_> {
         // What only the owner's grant brought within reach is the owner's to confirm.
         let decider = if is_granted { Decider::Owner } else { Decider::Speaker };
         if self.mode != Some(Mode::Yolo) {
-            if call.release().is_some() {
-                return Judgement::Ask { rule: Rule::Release, reach, decider };
+            match (call.release(), &call.allowance) {
+                (Some(_), Some(_)) if !is_granted && !mode_asks => {
+                    return Judgement::Allow { rule: Rule::OwnWords, reach };
+                }
+                (Some(_), _) => return Judgement::Ask { rule: Rule::Release, reach, decider },
+                (None, _) => {}
             }
             if self.guards_ways_out() && self.way_out(call, &reach).is_some() {
                 // The owner has allowed the work, so its commands go on, with their ways out shut.
@@ -286,12 +297,11 @@ impl Situation<'_> {
         let readable = self.map.readable(circle);
         row.has_tool(&call.tool)
             && match &call.subject {
-                Subject::Nothing
-                | Subject::Url(_)
-                | Subject::Search(None)
-                | Subject::Release(_)
-                | Subject::Outside(_) => true,
-                Subject::Read(path) => is_under(path, readable) && !self.map.is_hidden(path),
+                Subject::Nothing | Subject::Url(_) | Subject::Search(None) | Subject::List(_) | Subject::Outside(_) => {
+                    true
+                }
+                Subject::Release(release) => self.may_release(circle, release),
+                Subject::Read(path) => self.may_read(circle, path),
                 Subject::Search(Some(path)) => {
                     is_under(path, readable) || readable.iter().any(|root| root.starts_with(path))
                 }
@@ -300,6 +310,18 @@ impl Situation<'_> {
                     row.has_shell() || line.script.plain.as_ref().is_some_and(|words| row.lists(words))
                 }
             }
+    }
+
+    fn may_read(&self, circle: Circle, path: &Path) -> bool {
+        is_under(path, self.map.readable(circle)) && !self.map.is_hidden(path)
+    }
+
+    fn may_release(&self, circle: Circle, Release { terms, .. }: &Release) -> bool {
+        let row = self.policy.row(circle);
+        (terms.addressees.is_empty() || row.sends_messages())
+            && terms.reaches.iter().all(|reached| row.write_to.contains(reached))
+            && terms.needs.is_none_or(|needed| circle.is_at_least(needed))
+            && terms.file.as_ref().is_none_or(|file| self.may_read(circle, &file.path))
     }
 
     fn reach(&self, [one, other]: [Circle; 2]) -> Reach {

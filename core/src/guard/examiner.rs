@@ -2,97 +2,65 @@
 
 use super::claim::{ArgumentReaders, Claim, Effect, Touches};
 use super::facts::{CommandLine, Facts, Subject, strings};
-use super::forbidden;
-use super::scope::ScopeFinding;
+use super::lookup::Lookup;
 use super::script::{Script, UNKNOWN};
-use crate::address::Address;
-use crate::allowance::Allowances;
-use crate::circle::Circle;
-use crate::release::{Destination, Release};
+use super::{forbidden, releasing};
+use crate::allowance::Allowance;
 use crate::rule::{Refusal, Rule};
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const MAX_PATH_BYTES: usize = 4096;
 
-const MAX_RELEASE_BYTES: usize = 16_000;
-
-pub trait Lookup {
-    /// The absolute path without links or `..`, whether or not it exists.
-    fn resolve(&self, path: &str) -> PathBuf;
-
-    fn exists(&self, path: &Path) -> bool;
-
-    /// What the turn may still send out without a card, and its budget of bits.
-    fn allowances(&self) -> (&Allowances, f64);
-
-    /// The room that an address or a known name stands for.
-    fn recipient(&self, to: &str) -> Result<Recipient>;
-
-    /// `None` when no engagement is active.
-    fn scope(&self, script: &Script) -> Option<ScopeFinding>;
-}
-
-pub struct Recipient {
-    pub address: Address,
-    /// In words for a card.
-    pub readers: String,
-    /// `None` for a person, who reads as themselves whatever their circle.
-    pub audience: Option<Circle>,
-}
-
 pub fn examine(Claim { tool, args, mut labels, touches }: Claim, lookup: &impl Lookup) -> Result<Facts, Refusal> {
-    let (allowances, budget) = lookup.allowances();
-    let allowance = match &touches {
-        Touches::Url(url) => allowances.for_link(url.trim(), budget),
-        Touches::AnyNamedPath { free_texts, choices } => allowances.for_texts(free_texts, *choices, budget),
-        _ => None,
-    };
-    if matches!(touches, Touches::Url(_)) && allowance.is_some() {
-        labels.effect = Effect::Read;
-    }
-    let subject =
-        subject(touches, &args, lookup).map_err(|error| Refusal::because(Rule::BadArguments, format!("{error:#}")))?;
-    if labels.argument_readers == ArgumentReaders::Recipients && !matches!(subject, Subject::Release(_)) {
-        return Err(Refusal::because(Rule::CheckFailed, "the tool does not say who its recipients are"));
+    let (subject, allowance) = subject(touches, &args, lookup).map_err(|error| {
+        error.downcast().unwrap_or_else(|error| Refusal::because(Rule::BadArguments, format!("{error:#}")))
+    })?;
+    match &subject {
+        // A tool that otherwise stays in its room does not, once it names other readers.
+        Subject::Release(_) => (labels.effect, labels.argument_readers) = (Effect::Act, ArgumentReaders::Recipients),
+        _ if labels.argument_readers == ArgumentReaders::Recipients => {
+            return Err(Refusal::because(Rule::CheckFailed, "the tool does not say who its recipients are"));
+        }
+        Subject::Url(_) if allowance.is_some() => labels.effect = Effect::Read,
+        _ => {}
     }
     let makes_a_file = matches!(&subject, Subject::Write(path) if !lookup.exists(path));
     Ok(Facts { tool, args, labels, subject, allowance, makes_a_file })
 }
 
-fn subject(touches: Touches, args: &Value, lookup: &impl Lookup) -> Result<Subject> {
+/// What a call is about, and why it may leave its room without a card, if it may.
+fn subject(touches: Touches, args: &Value, lookup: &impl Lookup) -> Result<(Subject, Option<Allowance>)> {
     let resolve = |path: &str| {
         ensure!(path.len() <= MAX_PATH_BYTES && !path.contains('\0'), "path is too long, or holds a NUL character");
         Ok(lookup.resolve(path))
     };
-    if let Touches::Message { text, .. } | Touches::Notice { text, .. } = &touches {
-        ensure!((1..=MAX_RELEASE_BYTES).contains(&text.trim().len()), "text is 1 to {MAX_RELEASE_BYTES} bytes");
-    }
+    let (allowances, budget) = lookup.allowances();
+    let release = |release| (Subject::Release(Box::new(release)), None);
     Ok(match touches {
-        Touches::Nothing => Subject::Nothing,
-        Touches::Url(url) => Subject::Url(url),
-        Touches::ReadsFile(path) => Subject::Read(resolve(&path)?),
-        Touches::Searches(folder) => Subject::Search(folder.as_deref().map(resolve).transpose()?),
-        Touches::WritesFile(path) => Subject::Write(resolve(&path)?),
+        Touches::Nothing => (Subject::Nothing, None),
+        Touches::Url(url) => {
+            let allowance = allowances.for_link(url.trim(), budget);
+            (Subject::Url(url), allowance)
+        }
+        Touches::ReadsFile(path) => (Subject::Read(resolve(&path)?), None),
+        Touches::Searches(folder) => (Subject::Search(folder.as_deref().map(resolve).transpose()?), None),
+        Touches::WritesFile(path) => (Subject::Write(resolve(&path)?), None),
         Touches::Command { text, script, elevate } => {
-            Subject::Command(Box::new(command_line(text, script, elevate, lookup)))
+            (Subject::Command(Box::new(command_line(text, script, elevate, lookup))), None)
         }
-        Touches::Message { to, text } => {
-            let Recipient { address, readers, audience } = lookup.recipient(to.trim())?;
-            Subject::Release(Release { to: Destination::Room(address), readers, audience, text })
-        }
-        Touches::Notice { circle, text } => {
-            let readers: Vec<_> =
-                Circle::ALL.into_iter().filter(|reader| reader.is_at_least(circle)).map(Circle::name).collect();
-            Subject::Release(Release {
-                to: Destination::Notices(circle),
-                readers: readers.join(", "),
-                audience: None,
-                text,
-            })
-        }
-        Touches::AnyNamedPath { .. } => Subject::Outside(existing_paths(strings(args), lookup)),
+        Touches::Message { to, text } => release(releasing::message(&to, text, lookup)?),
+        Touches::Poll { to, text } => release(releasing::poll(&to, text, lookup)?),
+        Touches::File { to, path } => release(releasing::file(&to, resolve(&path)?, lookup)?),
+        Touches::Notice { circle, text } => release(releasing::notice(circle, text, lookup)?),
+        Touches::Fact { circle, text, replaces } => release(releasing::fact(circle, text, replaces, lookup)?),
+        Touches::NewList { circle, name } => release(releasing::new_list(circle, name)),
+        Touches::ListEntry { list, id, text } => releasing::list_entry(lookup.list(&list, id)?, text, lookup),
+        Touches::AnyNamedPath { free_texts, choices } => (
+            Subject::Outside(existing_paths(strings(args), lookup)),
+            allowances.for_texts(&free_texts, choices, budget),
+        ),
     })
 }
 

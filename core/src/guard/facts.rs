@@ -4,7 +4,8 @@ use super::claim::{Effect, ToolLabels};
 use super::scope::ScopeFinding;
 use super::script::Script;
 use crate::allowance::Allowance;
-use crate::release::Release;
+use crate::ids::ListId;
+use crate::release::{Destination, Release};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 pub struct Facts {
     pub(super) tool: String,
     pub(super) args: Value,
-    /// The tool's own, except that fetching a typed or known link is a read.
+    /// The tool's own, except that fetching a typed or known link is a read, and a release is an act.
     pub(super) labels: ToolLabels,
     pub(super) subject: Subject,
     /// Why it may leave even an exposed turn without a card.
@@ -32,7 +33,9 @@ pub enum Subject {
     Search(Option<PathBuf>),
     Write(PathBuf),
     Command(Box<CommandLine>),
-    Release(Release),
+    Release(Box<Release>),
+    /// A list whose readers may all read the turn's room.
+    List(ListId),
     /// The existing paths that the arguments of an action or an outside tool name.
     Outside(Vec<PathBuf>),
 }
@@ -89,6 +92,28 @@ impl Facts {
         if let Subject::Release(release) = &self.subject { Some(release) } else { None }
     }
 
+    /// The list that it would change.
+    pub fn list(&self) -> Option<ListId> {
+        match (&self.subject, self.release().map(|release| &release.to)) {
+            (Subject::List(id), _) | (_, Some(Destination::List(id))) => Some(*id),
+            _ => None,
+        }
+    }
+
+    /// The one file that it would read, write or send.
+    pub fn file(&self) -> Option<&PathBuf> {
+        match &self.subject {
+            Subject::Read(path) | Subject::Write(path) => Some(path),
+            Subject::Release(release) => release.terms.file.as_ref().map(|file| &file.path),
+            _ => None,
+        }
+    }
+
+    /// Whether it is code's own call, which would send a drafted answer.
+    pub(super) fn is_drafted_answer(&self) -> bool {
+        self.release().is_some_and(|release| release.terms.answers.is_some())
+    }
+
     pub fn scope(&self) -> Option<&ScopeFinding> {
         self.command()?.scope.as_ref()
     }
@@ -99,7 +124,8 @@ impl Facts {
             Subject::Read(path) | Subject::Write(path) | Subject::Search(Some(path)) => {
                 Some(path.display().to_string())
             }
-            Subject::Release(release) => Some(release.destination()),
+            Subject::Release(release) => Some(release.target()),
+            Subject::List(id) => Some(Destination::List(*id).to_string()),
             Subject::Nothing | Subject::Url(_) | Subject::Search(None) | Subject::Command(_) | Subject::Outside(_) => {
                 None
             }

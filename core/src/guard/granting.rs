@@ -16,6 +16,7 @@ impl Situation<'_> {
             return None;
         }
         let target = match call.subject() {
+            Subject::Release(_) if call.is_drafted_answer() => return None,
             Subject::Write(path) if self.map.is_instruction(path) => return None,
             Subject::Write(path) if self.mode.is_some() && rule == Rule::Mode && path.starts_with(&self.map.base) => {
                 GrantTarget::Project(self.map.base.clone())
@@ -27,7 +28,7 @@ impl Situation<'_> {
                 GrantTarget::Command { text: line.text.clone(), elevate: line.elevate }
             }
             Subject::Outside(_) => GrantTarget::AnyArguments,
-            Subject::Command(_) | Subject::Nothing | Subject::Search(_) => return None,
+            Subject::Command(_) | Subject::Nothing | Subject::Search(_) | Subject::List(_) => return None,
         };
         Some(GrantScope {
             task: self.task,

@@ -16,6 +16,8 @@ pub struct Grounds {
     facts: Facts,
     labels: Labels,
     is_question: bool,
+    #[serde(default)]
+    is_drafting: bool,
     has_task_grant: bool,
     has_standing_grant: bool,
     has_sandbox: bool,
@@ -28,10 +30,6 @@ pub struct Grounds {
     pub base: PathBuf,
     pub inboxes: Vec<String>,
     pub was: Decision,
-}
-
-fn file_of(facts: &Facts) -> Option<&PathBuf> {
-    if let Subject::Read(path) | Subject::Write(path) = &facts.subject { Some(path) } else { None }
 }
 
 impl Grounds {
@@ -47,13 +45,14 @@ impl Grounds {
             facts: Facts { tool: facts.tool.clone(), args, subject, allowance: facts.allowance.clone(), ..*facts },
             labels: situation.labels.clone(),
             is_question: situation.is_question,
+            is_drafting: situation.is_drafting,
             has_task_grant: situation.has_task_grant,
             has_standing_grant: rule == Rule::StandingGrant,
             has_sandbox: situation.has_sandbox,
             mode: situation.mode,
             inherited_mode: situation.inherited_mode,
-            is_hidden: file_of(facts).is_some_and(|path| situation.map.is_hidden(path)),
-            is_own_draft: file_of(facts).is_some_and(|path| situation.map.own_drafts.contains(path)),
+            is_hidden: facts.file().is_some_and(|path| situation.map.is_hidden(path)),
+            is_own_draft: facts.file().is_some_and(|path| situation.map.own_drafts.contains(path)),
             base: situation.map.base.clone(),
             inboxes,
             was,
@@ -69,12 +68,13 @@ impl Grounds {
         if self.mode.is_none() && policy.row(self.labels.speaker()).ticks.is_empty() {
             return (Decision::Deny, Rule::Blocked);
         }
-        let file_if = |holds: bool| file_of(&self.facts).filter(|_| holds).cloned().into_iter().collect();
+        let file_if = |holds: bool| self.facts.file().filter(|_| holds).cloned().into_iter().collect();
         let situation = Situation {
             policy,
             map: &PathMap { hidden: file_if(self.is_hidden), own_drafts: file_if(self.is_own_draft), ..map.clone() },
             labels: &self.labels,
             is_question: self.is_question,
+            is_drafting: self.is_drafting,
             has_task_grant: self.has_task_grant,
             inherited_mode: self.inherited_mode,
             mode: self.mode,

@@ -4,6 +4,9 @@ use crate::circle::Circle;
 use crate::text;
 use std::path::{Path, PathBuf};
 
+/// In the workspace. Passages of its files reach everyone.
+pub const PUBLIC_FOLDER: &str = "public";
+
 const CREDENTIAL_NAMES: &[&str] = &[
     ".env",
     ".env.*",
@@ -100,6 +103,9 @@ impl PathMap {
     pub fn widest_reader(&self, path: &Path) -> Option<Circle> {
         let inbox = self.workspace.join("inbox");
         let overlaps = |root: &PathBuf| !root.starts_with(&inbox) && (path.starts_with(root) || root.starts_with(path));
+        if overlaps(&self.workspace.join(PUBLIC_FOLDER)) {
+            return Some(Circle::Others);
+        }
         let reads_it = |circle: &Circle| self.readable(*circle).iter().any(overlaps);
         [Circle::Others, Circle::Insiders, Circle::Board].into_iter().find(reads_it)
     }

@@ -55,7 +55,7 @@ pub struct Delivery<'a> {
     pub post: &'a Post,
     /// How many of its parts have been sent.
     pub parts_done: u32,
-    /// The message of the card that a closing is for.
+    /// The earlier message that this one replaces: a request's card by its closing, or a list's by its present state.
     pub card: Option<MessageId>,
     /// To be told the id of the part as soon as it is sent, and whether it was the last.
     pub sent: &'a (dyn Fn(MessageId, bool) + Sync),

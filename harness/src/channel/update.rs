@@ -18,7 +18,7 @@ pub struct Update {
 pub enum ChatEvent {
     Message {
         inbound: Box<Inbound>,
-        /// The message that a command replies to.
+        /// The message that it replies to.
         replies_to: Option<MessageId>,
     },
     /// A message that wants an answer, of a kind that circlet cannot read.

@@ -45,7 +45,19 @@ impl Examiner<'_> {
         let mut allowances = Allowances::default();
         allowances.learn_links(&known_urls.join(" "), |_| false);
         let channels = &channels();
-        examine(claim, &LiveLookup { db, channels, map, allowances: &allowances, link_bits: f64::INFINITY, engagement })
+        examine(
+            claim,
+            &LiveLookup {
+                db,
+                channels,
+                map,
+                allowances: &allowances,
+                link_bits: f64::INFINITY,
+                engagement,
+                turn: None,
+                answered_relay: None,
+            },
+        )
     }
 }
 

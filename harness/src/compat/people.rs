@@ -46,7 +46,7 @@ impl Db<'_> {
     /// Returns the code alone, without its link.
     #[deprecated = "use `engine.people.invite`"]
     pub fn invite(&self, by: &Identity, circle: Circle) -> Result<String> {
-        let link = invitations::invite(self, &BuiltInTelegram, "", by, circle)?;
+        let link = invitations::invite(self, &BuiltInTelegram, "", by, &circle.into())?;
         let code = link.strip_prefix(&BuiltInTelegram.invitation_url("", ""));
         code.map(str::to_owned).context("the invitation's link does not end in its code")
     }

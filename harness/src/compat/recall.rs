@@ -1,6 +1,6 @@
 //! The released methods of `Db` for forgetting and for notices.
 
-use super::{RecallError, announce, forget, notices};
+use super::{RecallError, forget, notices, publish};
 use crate::store::Db;
 use anyhow::Result;
 use circlet_core::circle::Circle;
@@ -22,7 +22,7 @@ impl Db<'_> {
         pub fn announce(
             &self, by: &Person, circle: Circle, influence: Circle, text: &str, sources: Vec<RecordId>,
         ) -> Result<RecordId> {
-            Ok(announce(self, by, circle, influence.into(), text, sources)?)
+            Ok(publish(self, by, circle, influence.into(), text, sources)?)
         }
         "`engine.recall.notices`" =>
         pub fn notices(&self, viewer: &Viewer, limit: usize) -> Result<Vec<Record>> { notices(self, viewer, limit) }

@@ -136,8 +136,10 @@ impl Intake {
             }
             _ => None,
         };
-        // A stranger must be able to use an invitation or a code, and to learn their id, even where strangers are not served.
-        let is_always_answered = matches!(command, Some(CommandName::Start | CommandName::Link | CommandName::WhoAmI));
+        // A stranger must be able to use an invitation or a code, to learn their id, and to answer whoever has
+        // written to them, even where strangers are not served.
+        let is_always_answered =
+            matches!(command, Some(CommandName::Start | CommandName::Link | CommandName::WhoAmI | CommandName::Reply));
         if !is_always_answered && row.message_tick().is_none() {
             return Some(Unadmitted::Closed);
         }

@@ -2,19 +2,21 @@
 
 use super::activity::RoomActivity;
 use super::leaving_commands::{LeavingCommands, is_about_leaving};
+use super::list_commands::{self, Mark};
+use super::{group_commands, message_commands};
 use crate::background::{self, Next};
 use crate::channel::{self, Channels};
 use crate::context::TurnContext;
 use crate::installation::Installation;
 use crate::later::{self, LaterError};
-use crate::people::{self, PeopleError, SIGN_IN_LIFE, TrustChange};
+use crate::people::{self, Invitation, PeopleError, SIGN_IN_LIFE, TrustChange};
 use crate::recall::{self, Recall, RecallError};
 use crate::reports::{self, route};
 use crate::requests::{self, PressRefusal};
 use crate::store::inbox::QueuedInput;
 use crate::store::{self, Db};
 use crate::turn::{ActiveTurn, TurnServices};
-use crate::{file_labels, paths, posts, receipts, rooms, tools};
+use crate::{file_labels, lists, paths, posts, receipts, rooms, tools};
 use anyhow::{Context, Result, bail, ensure};
 use circlet_core::chat_command::{ChatCommand, CommandName};
 use circlet_core::circle::Circle;
@@ -25,9 +27,10 @@ use circlet_core::person::Person;
 use circlet_core::phrases::{Phrase, help_line};
 use circlet_core::post::{Content, Post, Readers};
 use circlet_core::room::Room;
+use circlet_core::time::Moment;
 use circlet_core::turn_log::TurnFilter;
 use circlet_core::usage::Spend;
-use circlet_core::{text, time};
+use circlet_core::{mask, text, time};
 use std::sync::Arc;
 
 pub(super) struct ChatCommands {
@@ -54,11 +57,12 @@ impl ChatCommands {
         if command.name.depends_on_audience() {
             room = rooms::check_audience(&self.installation, room, &item.identity).await?;
         }
+        let person = self.installation.store.read(|db| store::people::get(db, &item.identity))?;
+        let person = rooms::confirm_enrolment(&self.installation, person).await?.person;
         let new_context = || {
             self.installation.store.read(|db| {
-                let person = store::people::get(db, &item.identity)?;
                 let labels = Labels::new(person.circle, room.assumed_audience());
-                TurnContext::new(&self.installation, db, room.clone(), person, labels, None)
+                TurnContext::new(&self.installation, db, room.clone(), person.clone(), labels, None)
             })
         };
         let mut context = new_context()?;
@@ -69,6 +73,18 @@ impl ChatCommands {
         if matches!(command.name, CommandName::Tasks | CommandName::Jobs) {
             later::confirm_groups(&self.installation, &mut context.viewer).await?;
         }
+        if command.name == CommandName::Lists {
+            lists::confirm_groups(&self.installation, &mut context.viewer).await?;
+            if context.room.is_group() && context.viewer.has_other_groups() {
+                context.labels.note_recall(context.viewer.readers());
+            }
+        }
+        let mark = match command.name {
+            CommandName::Mark if !room.is_group() => {
+                Mark::check(&self.installation, &context, &command.argument).await?
+            }
+            _ => None,
+        };
         if command.name == CommandName::Vouch {
             // Files that are still to be labelled must be so first.
             context.files(&self.installation)?;
@@ -95,15 +111,22 @@ impl ChatCommands {
             CommandName::Undo => Some(self.undo(&context, &command.argument).await?),
             _ => None,
         };
-        let reply = |db: &Db, text| {
+        let answer = |db: &Db| match (done, mark) {
+            (Some(told), _) => Ok(told),
+            (None, Some(mark)) => mark.apply(db, &context),
+            (None, None) => self.answer(db, &context, command),
+        };
+        // Without a text, the command's own effect is its answer.
+        let reply = |db: &Db, text: String| {
+            if text.is_empty() {
+                return store::inbox::dequeue(db, item.id);
+            }
             let readers = if command.name.depends_on_audience() { context.readers() } else { Readers::AnyoneInRoom };
             let post = Post::new(Content::Plain(text), readers);
             posts::send(db, &context.room, post).and_then(|()| store::inbox::dequeue(db, item.id))
         };
         // A command that fails changes nothing, and its reason is the answer.
-        if let Err(error) =
-            self.installation.store.write(|db| reply(db, done.map_or_else(|| self.answer(db, &context, command), Ok)?))
-        {
+        if let Err(error) = self.installation.store.write(|db| reply(db, answer(db)?)) {
             ensure!(!store::is_fault(&error), error);
             self.installation.store.write(|db| reply(db, format!("{error:#}")))?;
         }
@@ -134,7 +157,20 @@ impl ChatCommands {
                 let names = CommandName::listed_for(person.circle);
                 Ok(names.map(|name| format!("/{name} · {}", help_line(name, language))).collect::<Vec<_>>().join("\n"))
             }
-            CommandName::WhoAmI => Ok(who_am_i(context)),
+            CommandName::WhoAmI => group_commands::who_am_i(db, context),
+            CommandName::Private => say(group_commands::private(db, context, argument)?, &[]),
+            CommandName::Enrol => group_commands::enrol(db, context, argument),
+            CommandName::Lists => list_commands::lists(&self.installation, db, context, argument),
+            CommandName::Mark => say(Phrase::PressUsage, &[]),
+            CommandName::Reply => message_commands::reply(db, context, argument).map(|()| String::new()),
+            CommandName::Draft => message_commands::draft(db, context, argument).map(|()| String::new()),
+            CommandName::Mute | CommandName::Unmute => message_commands::mute(
+                db,
+                &self.installation.channels,
+                person,
+                argument,
+                command.name == CommandName::Mute,
+            ),
             CommandName::New => {
                 store::rooms::start_conversation(db, room.id).and_then(|()| say(Phrase::NewConversation, &[]))
             }
@@ -183,7 +219,7 @@ impl ChatCommands {
             }
             CommandName::Link => people::link_command(db, &self.installation.channels, person, room, argument),
             CommandName::Trust => trust(db, &self.installation.channels, person, argument),
-            CommandName::Invite => invite(db, &self.installation.channels, person, argument),
+            CommandName::Invite => invite(db, &self.installation.channels, context, argument),
             CommandName::Vouch if argument.is_empty() => say(Phrase::VouchUsage, &[]),
             CommandName::Vouch => {
                 let workspace = self.installation.home.workspace();
@@ -259,27 +295,6 @@ impl ChatCommands {
     }
 }
 
-fn who_am_i(TurnContext { person, room, labels, policy, .. }: &TurnContext) -> String {
-    let language = person.language();
-    let mut lines = vec![Phrase::YouAre.with(language, &[&person.identity, &person.circle])];
-    if room.is_group() {
-        lines.push(Phrase::GroupIs.with(language, &[&labels.circle(), &room.reason.phrase().text(language)]));
-        lines.extend(room.unknown_readers.map(|count| Phrase::GroupUnknown.with(language, &[&count])));
-        let recalls_it = |circle: &Circle| {
-            *circle != Circle::Owner
-                && circle.is_at_least(room.audience)
-                && policy.row(*circle).recall_groups.contains(&room.audience)
-        };
-        let circles: Vec<_> = Circle::ALL.into_iter().filter(recalls_it).map(Circle::name).collect();
-        lines.push(match circles.is_empty() {
-            true => Phrase::GroupRecalledByNobody.text(language),
-            false => Phrase::GroupRecalledBy.with(language, &[&circles.join(", ")]),
-        });
-    }
-    lines.push(Phrase::OwnerRecallsAll.text(language));
-    lines.join("\n")
-}
-
 fn later_work(db: &Db, context: &TurnContext, command: &ChatCommand) -> Result<String> {
     let person = &context.person;
     let is_jobs = command.name == CommandName::Jobs;
@@ -321,22 +336,31 @@ fn forgettable(db: &Db, context: &TurnContext) -> Result<String> {
     Ok(Phrase::ForgetUsage.text(context.person.language()) + &lines.collect::<String>())
 }
 
-/// `/publish CIRCLE TEXT`, `/publish CIRCLE #ID`, or `/publish CIRCLE` in reply to a message.
+/// `/publish CIRCLE TEXT`, `/publish CIRCLE #ID`, `/publish CIRCLE` in reply to a message, or
+/// `/publish CIRCLE replace #ID TEXT`.
 fn publish(db: &Db, context: &TurnContext, command: &ChatCommand) -> Result<String> {
     let language = context.person.language();
     let argument = command.argument.as_str();
     let (circle, rest) =
         argument.split_once(char::is_whitespace).map_or((argument, ""), |(circle, rest)| (circle, rest.trim()));
     let Ok(circle) = circle.parse::<Circle>() else { return Ok(Phrase::PublishUsage.text(language)) };
+    let replacing = rest.strip_prefix("replace #").and_then(|rest| rest.split_once(char::is_whitespace));
+    let replacing = replacing.and_then(|(id, text)| Some((id.parse::<RecordId>().ok()?, text.trim())));
+    let rest = replacing.map_or(rest, |(_, text)| text);
     let named = rest.strip_prefix('#').and_then(|id| id.parse::<RecordId>().ok());
     let id = match named.or(command.about.filter(|_| rest.is_empty())) {
         Some(id) => {
             let record = store::records::get(db, id)?.context(Phrase::NoSuchRecord.text(language))?;
-            recall::announce(db, &context.person, circle, record.authorship(), &record.text, vec![id])?
+            recall::publish(db, &context.person, circle, record.authorship(), &record.text, vec![id])?
         }
         None if rest.is_empty() => return Ok(Phrase::PublishUsage.text(language)),
-        None => recall::announce(db, &context.person, circle, context.person.authorship(), rest, Vec::new())?,
+        None => {
+            recall::publish(db, &context.person, circle, context.person.authorship(), &mask::secrets(rest), Vec::new())?
+        }
     };
+    if let Some((old, _)) = replacing {
+        recall::replace_fact(db, &context.viewer, old, id)?;
+    }
     Ok(Phrase::Published.with(language, &[&id, &circle]))
 }
 
@@ -350,20 +374,35 @@ fn trust(db: &Db, channels: &Channels, by: &Person, argument: &str) -> Result<St
     } else {
         TrustChange::place(circle.parse().ok().with_context(usage)?)
     };
-    let changed = people::change_trust(db, channels, &by.identity, &identity, change)?;
+    let changed = match people::change_trust(db, channels, &by.identity, &identity, change) {
+        Err(PeopleError::LastOwner(_)) => return Ok(Phrase::LastOwner.text(by.language())),
+        changed => changed?,
+    };
     let phrase = if changed.blocked { Phrase::NowBlocked } else { Phrase::NowIn };
     Ok(phrase.with(by.language(), &[&changed.label(), &changed.circle]))
 }
 
-/// `/invite [CIRCLE]`, into the owner's own channel, or from the portal into the first that is set up.
-fn invite(db: &Db, channels: &Channels, by: &Person, argument: &str) -> Result<String> {
-    let circle = if argument.is_empty() { Circle::Insiders } else { argument.parse()? };
+/// `/invite [CIRCLE [USES [UNTIL]]]`, into the owner's own channel, or from the portal into the first that is set up.
+fn invite(
+    db: &Db,
+    channels: &Channels,
+    TurnContext { person: by, zone, .. }: &TurnContext,
+    argument: &str,
+) -> Result<String> {
+    let mut words = argument.splitn(3, char::is_whitespace).filter(|word| !word.is_empty());
+    let circle = words.next().map_or(Ok(Circle::Insiders), str::parse)?;
+    let uses = words.next().map_or(Ok(1), str::parse).ok().context(Phrase::InviteUsage.text(by.language()))?;
+    let until = words.next().map(|until| Moment::parse_ahead(until, db.now, *zone)).transpose()?;
     for channel in
         channels.all().filter(|channel| by.identity.channel().is_none_or(|own| channel.profile().prefix == own))
     {
         let Some(account) = channel::status(db, channel.profile())?.account else { continue };
-        return match people::invite(db, channel, &account, &by.identity, circle) {
-            Ok(url) => Ok(Phrase::Invitation.with(by.language(), &[&circle, &url])),
+        return match people::invite(db, channel, &account, &by.identity, &Invitation { circle, uses, until }) {
+            Ok(url) if uses == 1 && until.is_none() => Ok(Phrase::Invitation.with(by.language(), &[&circle, &url])),
+            Ok(url) => {
+                let until = until.unwrap_or(db.now + time::DAY).to_minute(*zone);
+                Ok(Phrase::InvitationForMany.with(by.language(), &[&circle, &uses, &until, &url]))
+            }
             Err(PeopleError::OwnerExists(_)) => Ok(Phrase::OwnerExists.text(by.language())),
             Err(error) => Err(error.into()),
         };

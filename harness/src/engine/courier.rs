@@ -5,25 +5,40 @@ use crate::channel::{Capabilities, Connector, Delivery, Undelivered};
 use crate::installation::Installation;
 use crate::store::outbox::Outgoing;
 use crate::store::{self, Db};
-use crate::{posts, recall, rooms};
+use crate::{lists, posts, recall, relays, rooms};
 use anyhow::{Result, bail};
 use circlet_core::address::Address;
 use circlet_core::chat_id::MessageId;
-use circlet_core::ids::RoomId;
+use circlet_core::identity::Identity;
+use circlet_core::ids::{ListId, RoomId};
 use circlet_core::phrases::{Language, Phrase};
-use circlet_core::post::{Content, MadeFor, Post, Readers};
+use circlet_core::post::{Content, ListMessage, MadeFor, Post, Readers};
 use circlet_core::record::Role;
-use circlet_core::room::Room;
-use circlet_core::time::DAY;
+use circlet_core::room::{AudienceReason, Room};
+use circlet_core::time::{DAY, MINUTE};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// How long a post is tried again before it is given up.
 const PATIENCE: Duration = DAY.saturating_mul(7);
+/// How long it waits for a check of an enrolled reader, who after that counts as a stranger.
+const CHECK_PATIENCE: Duration = MINUTE.saturating_mul(2);
+const RECHECK: Duration = Duration::from_secs(5);
 
 pub(super) struct Courier {
     pub installation: Arc<Installation>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its reader's enrolment cannot be checked just now")]
+struct CheckLater;
+
+/// What a post comes to, once its readers have been checked.
+struct Ready {
+    content: Content,
+    /// The earlier message that it is an edit of.
+    replaces: Option<MessageId>,
 }
 
 impl Courier {
@@ -31,39 +46,119 @@ impl Courier {
         let next = self.installation.store.read(|db| {
             store::outbox::next(db, room)?.map(|outgoing| Ok((outgoing, store::rooms::get(db, room)?))).transpose()
         })?;
-        let Some((outgoing, mut room)) = next else { return Ok(Next::Idle) };
-        let Some((connector, capabilities)) = self
-            .installation
-            .channels
-            .connector(&room.address)
-            .zip(self.installation.channels.capabilities(&room.address))
+        let Some((outgoing, room)) = next else { return Ok(Next::Idle) };
+        let (store, channels) = (&self.installation.store, &self.installation.channels);
+        let Some((connector, capabilities)) =
+            channels.connector(&room.address).zip(channels.capabilities(&room.address))
         else {
             return Ok(Next::Idle);
         };
-        if let Readers::Only(made_for) = &outgoing.post.readers
-            && made_for.is_restricted()
-        {
-            room = rooms::check_audience(&self.installation, room, &made_for.speaker).await?;
-            if self.installation.store.read(|db| has_widened(db, &room, made_for))? {
-                self.installation.store.write(|db| divert(db, &room, &outgoing, made_for))?;
-                return Ok(Next::Again);
-            }
-        }
-        match self.send(&*connector, capabilities, &room, &outgoing).await? {
+        let ready = match outgoing.post.list {
+            Some((list, what)) => self.write_list(room.clone(), &outgoing, capabilities, list, what).await,
+            None => self.check_readers(room.clone(), &outgoing).await,
+        };
+        let ready = match ready {
+            Ok(Some(ready)) => ready,
+            Ok(None) => return Ok(Next::Again),
+            Err(error) if error.is::<CheckLater>() => return Ok(Next::After(RECHECK)),
+            Err(error) => return Err(error),
+        };
+        match self.send(&*connector, capabilities, &room, &outgoing, ready).await? {
             Ok(()) => {}
             Err(Undelivered::Later(_, Some(wait))) => tokio::time::sleep(wait).await,
-            Err(Undelivered::Later(why, None)) if self.installation.clock.now().since(outgoing.created) < PATIENCE => {
-                bail!("{}: {why}", room.address)
-            }
+            Err(Undelivered::Later(why, None)) if self.age_of(&outgoing) < PATIENCE => bail!("{}: {why}", room.address),
             Err(Undelivered::Moved(new)) if new != room.address.clone().in_thread(None) => {
-                self.installation.store.write(|db| store::rooms::move_group(db, &room.address.in_thread(None), &new))?
+                store.write(|db| store::rooms::move_group(db, &room.address.in_thread(None), &new))?
             }
             Err(lasting) => {
                 tracing::warn!("a message to {} is given up: {lasting:?}", room.address);
-                self.installation.store.write(|db| give_up(db, &room, &outgoing))?;
+                store.write(|db| give_up(db, &room, &outgoing))?;
             }
         }
         Ok(Next::Again)
+    }
+
+    fn age_of(&self, outgoing: &Outgoing) -> Duration {
+        self.installation.clock.now().since(outgoing.created)
+    }
+
+    /// The room with its audience as it is now.
+    async fn checked(&self, room: Room, outgoing: &Outgoing, speaker: &Identity) -> Result<Room> {
+        let installation = &self.installation;
+        let Some(reader) = room.address.person().filter(|_| room.reason == AudienceReason::Enrolled) else {
+            return rooms::check_audience(installation, room, speaker).await;
+        };
+        let reader = installation.store.read(|db| store::people::get(db, &reader))?;
+        let confirmed = rooms::confirm_enrolment(installation, reader).await?;
+        if confirmed.has_failed && self.age_of(outgoing) < CHECK_PATIENCE {
+            bail!(CheckLater);
+        }
+        Ok(Room { audience: confirmed.person.circle, ..room })
+    }
+
+    /// `None` when the post is not for this room's readers any more, and has been dealt with.
+    async fn check_readers(&self, mut room: Room, outgoing: &Outgoing) -> Result<Option<Ready>> {
+        let (store, post) = (&self.installation.store, &outgoing.post);
+        if let Readers::Only(made_for) = &post.readers
+            && made_for.is_restricted()
+        {
+            room = self.checked(room, outgoing, &made_for.speaker).await?;
+            if store.read(|db| rooms::has_widened(db, &room, made_for))? {
+                store.write(|db| match post.relay {
+                    Some(_) => give_up(db, &room, outgoing),
+                    None => divert(db, &room, outgoing, made_for),
+                })?;
+                return Ok(None);
+            }
+        }
+        let Content::Closing { approval, .. } = post.content else {
+            return Ok(Some(Ready { content: post.content.clone(), replaces: None }));
+        };
+        match store.read(|db| store::shown::card_message(db, room.place, approval))? {
+            Some(card) => Ok(Some(Ready { content: post.content.clone(), replaces: Some(card) })),
+            None => store.write(|db| discard(db, outgoing)).map(|()| None),
+        }
+    }
+
+    /// Writes a list's message from the list as it is now. `None` when there is none to send, or the room may not see it.
+    async fn write_list(
+        &self,
+        room: Room,
+        outgoing: &Outgoing,
+        capabilities: Capabilities,
+        id: ListId,
+        what: ListMessage,
+    ) -> Result<Option<Ready>> {
+        let (installation, store) = (&self.installation, &self.installation.store);
+        let (list, message) =
+            store.read(|db| Ok((store::lists::get(db, id)?, store::lists::message(db, id, room.id)?)))?;
+        let replaces = message.filter(|_| what != ListMessage::Send && capabilities.edits);
+        let content = match list {
+            _ if what != ListMessage::Send && replaces.is_none() => None,
+            _ if what == ListMessage::Retire => {
+                let text = Phrase::ListRetired.text(store.read(|db| language_in(db, &room))?);
+                Some(Content::Card { text, buttons: Vec::new(), approval: None })
+            }
+            Some(list) => {
+                let room = self.checked(room.clone(), outgoing, &list.creator).await?;
+                let mut viewer =
+                    store.read(|db| rooms::viewer(db, &room, room.assumed_audience(), &installation.policy()))?;
+                rooms::confirm_membership(installation, &mut viewer, list.homes).await?;
+                // It is read afresh, since it may have become more private while the service was asked.
+                store.read(|db| {
+                    let Some(list) = store::lists::get(db, id)?.filter(|list| list.is_seen_by(&viewer)) else {
+                        return Ok(None);
+                    };
+                    let shown = lists::render(db, &list, &room, installation.config.timezone, capabilities.max_length)?;
+                    Ok(Some(Content::Card { text: shown.text, buttons: shown.buttons, approval: None }))
+                })?
+            }
+            None => None,
+        };
+        if content.is_none() {
+            store.write(|db| give_up(db, &room, outgoing))?;
+        }
+        Ok(content.map(|content| Ready { content, replaces }))
     }
 
     /// Hands a post to its connector, and notes each part as it goes out. The outer error is the store's.
@@ -73,55 +168,71 @@ impl Courier {
         capabilities: Capabilities,
         room: &Room,
         outgoing: &Outgoing,
+        Ready { mut content, replaces }: Ready,
     ) -> Result<Result<(), Undelivered>> {
-        let mut post = outgoing.post.clone();
-        let (request, card) = match &post.content {
-            Content::Card { approval, .. } => (*approval, None),
-            Content::Closing { approval, .. } => {
-                (None, self.installation.store.read(|db| store::shown::card_message(db, room.place, *approval))?)
-            }
-            Content::Markdown(_) | Content::Plain(_) | Content::File { .. } => (None, None),
-        };
-        if matches!(post.content, Content::Closing { .. }) && card.is_none() {
-            return self.installation.store.write(|db| discard(db, outgoing)).map(Ok);
-        }
+        let store = &self.installation.store;
+        let request = if let Content::Card { approval, .. } = content { approval } else { None };
         if !capabilities.buttons || !capabilities.edits {
-            let language = match room.address.person() {
-                Some(reader) => self.installation.store.read(|db| store::people::get(db, &reader))?.language(),
-                None => Language::default(),
-            };
-            post.content = within(capabilities, post.content, language);
+            content = within(capabilities, content, store.read(|db| language_in(db, room))?);
         }
+        let Post { record, ends, relay, list, .. } = outgoing.post;
+        let (readers, reply_to) = (outgoing.post.readers.clone(), outgoing.post.reply_to.clone());
+        let post = Post { content, readers, record, ends, reply_to, relay, list };
         let is_noted = AtomicBool::new(false);
         let sent = |message: MessageId, is_last| {
-            let noted = self.installation.store.write(|db| {
-                store::shown::note(db, room.place, &message, post.record, request.filter(|_| is_last))?;
-                if is_last { discard(db, outgoing) } else { store::outbox::note_part_sent(db, outgoing.id) }
+            let noted = store.write(|db| {
+                store::shown::note(db, room.place, &message, record, request.filter(|_| is_last))?;
+                match list {
+                    Some((id, ListMessage::Retire)) if store::lists::get(db, id)?.is_none() => {
+                        store::lists::forget_message(db, id, room.id)?
+                    }
+                    Some((id, _)) => store::lists::set_message(db, id, room.id, &message)?,
+                    None => {}
+                }
+                if is_last { finish(db, outgoing) } else { store::outbox::note_part_sent(db, outgoing.id) }
             });
             match noted {
                 Ok(()) => is_noted.store(true, Ordering::Relaxed),
                 Err(error) => tracing::warn!("a sent message could not be noted, and may be sent again: {error:#}"),
             }
         };
-        let outcome = connector
-            .deliver(Delivery { to: &room.address, post: &post, parts_done: outgoing.parts_done, card, sent: &sent })
-            .await;
+        let delivery =
+            Delivery { to: &room.address, post: &post, parts_done: outgoing.parts_done, card: replaces, sent: &sent };
+        let outcome = connector.deliver(delivery).await;
         // With nothing noted, there was nothing left to send.
         if outcome.is_ok() && !is_noted.into_inner() {
-            self.installation.store.write(|db| discard(db, outgoing))?;
+            store.write(|db| finish(db, outgoing))?;
         }
         Ok(outcome)
     }
 }
 
+fn language_in(db: &Db, room: &Room) -> Result<Language> {
+    room.address.person().map_or(Ok(Language::default()), |reader| Ok(store::people::get(db, &reader)?.language()))
+}
+
+fn finish(db: &Db, outgoing: &Outgoing) -> Result<()> {
+    discard(db, outgoing)?;
+    outgoing.post.relay.map_or(Ok(()), |relay| relays::settle(db, relay, true).map(drop))
+}
+
 /// Tells whoever believes that it was sent.
 fn give_up(db: &Db, room: &Room, outgoing: &Outgoing) -> Result<()> {
     discard(db, outgoing)?;
+    if let Some((list, ListMessage::Send)) = outgoing.post.list {
+        store::lists::forget_message(db, list, room.id)?;
+    }
+    if let Some(relay) = outgoing.post.relay {
+        // Or the room's history would hold words that its readers never got.
+        let failed = relays::settle(db, relay, false)?.and_then(|relay| relay.record);
+        return failed.map_or(Ok(()), |record| recall::erase(db, record).map(drop));
+    }
     let Post { content, record, readers: Readers::Only(made_for), .. } = &outgoing.post else { return Ok(()) };
     let speaker = store::people::get(db, &made_for.speaker)?;
     if let Content::File { name, .. } = content {
         return posts::tell(db, room, Phrase::FileNotDelivered.with(speaker.language(), &[name]));
     }
+    // A message from before store format 6 has no relay.
     let record = record.map(|id| store::records::get(db, id)).transpose()?.flatten();
     let Some(release) = record.filter(|record| record.role == Role::Broadcast) else { return Ok(()) };
     recall::erase(db, release.id)?;
@@ -130,17 +241,6 @@ fn give_up(db: &Db, room: &Room, outgoing: &Outgoing) -> Result<()> {
         &store::rooms::direct(db, &speaker.identity)?,
         Phrase::NotDelivered.with(speaker.language(), &[&room.label()]),
     )
-}
-
-fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
-    let has_newcomer = match &made_for.members {
-        Some(members) if room.is_group() && !members.is_empty() => {
-            let readers = rooms::known_readers(db, room)?;
-            readers.is_empty() || readers.iter().any(|reader| !members.contains(reader))
-        }
-        _ => false,
-    };
-    Ok(has_newcomer || !room.assumed_audience().is_at_least(made_for.circle))
 }
 
 /// Sends the post to its speaker in private, unless they may no longer read it either.

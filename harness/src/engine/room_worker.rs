@@ -105,11 +105,21 @@ impl RoomWorker {
         match &batch[0].input {
             Input::Chatter(_) => self.record_chatter(room, &batch).await?,
             Input::Command(command) => self.commands.obey(room, &batch[0], command).await?,
-            Input::Request(_) | Input::Conversation { .. } | Input::Call(_) | Input::Task { .. } => {
-                self.begin(room, senders[&batch[0].identity].clone(), &policy, &batch).await?
+            Input::Request(_) | Input::Conversation { .. } | Input::Call(_) | Input::Task { .. } | Input::Draft(_) => {
+                let (room, person) = self.confirmed(room, senders[&batch[0].identity].clone()).await?;
+                self.begin(room, person, &policy, &batch).await?
             }
         }
         Ok(Next::Again)
+    }
+
+    /// The speaker with no more trust from enrolment than the service confirms, and the room as it is after that.
+    async fn confirmed(&self, room: Room, person: Person) -> Result<(Room, Person)> {
+        if !person.rests_on_enrolment() {
+            return Ok((room, person));
+        }
+        let person = rooms::confirm_enrolment(&self.installation, person).await?.person;
+        Ok((self.installation.store.read(|db| store::rooms::get(db, room.id))?, person))
     }
 
     async fn record_chatter(&self, mut room: Room, batch: &[QueuedInput]) -> Result<()> {
@@ -250,8 +260,11 @@ impl RoomWorker {
 
     /// The turn keeps its labels. If the audience has widened, the courier takes its answer to the speaker.
     async fn resume(&self, room: RoomId, id: TurnId, checkpoint: Checkpoint) -> Result<()> {
-        let (room, turn) =
-            self.installation.store.read(|db| Ok((store::rooms::get(db, room)?, store::turns::get(db, id)?)))?;
+        let (room, turn, speaker) = self.installation.store.read(|db| {
+            let turn = store::turns::get(db, id)?;
+            Ok((store::rooms::get(db, room)?, turn.clone(), store::people::get(db, &turn.identity)?))
+        })?;
+        let (room, _) = self.confirmed(room, speaker).await?;
         let mut room = rooms::check_audience(&self.installation, room, &turn.identity).await?;
         // After a failed check its circle says nothing of how private its request is, and the answer may repeat that.
         if turn.labels.circle() == Circle::Others {
@@ -282,7 +295,7 @@ impl RoomWorker {
         waiter: Waiter,
     ) -> Result<()> {
         let work = self.activity.start_work(context.room.id, &context.person.identity, Some(id));
-        let watcher = if checkpoint.purpose.task().is_some() {
+        let watcher = if checkpoint.purpose.task().is_some() || checkpoint.purpose.is_draft() {
             Watcher::default()
         } else {
             self.watcher(&context, &checkpoint, id, waiter.clone())
@@ -338,7 +351,7 @@ fn take_aside(db: &Db, batch: &[QueuedInput], room: &Room, person: &Person) -> R
                 input = Input::Request(Said { message: None, ..said.clone() });
             }
             Input::Task { task, .. } => task.circle = task.circle.less_trusted(room.assumed_audience()),
-            Input::Command(_) | Input::Conversation { .. } | Input::Call(_) => {}
+            Input::Command(_) | Input::Conversation { .. } | Input::Call(_) | Input::Draft(_) => {}
         }
         store::inbox::dequeue(db, item.id)?;
         store::inbox::enqueue(db, private.id, &person.identity, &input)?;

@@ -18,6 +18,7 @@ use crate::ingest::Ingester;
 use crate::installation::{self, Installation};
 use crate::later::Later;
 use crate::leaving::Leaving;
+use crate::lists::Lists;
 use crate::metered::MeteredModels;
 use crate::oversight::Oversight;
 use crate::people::People;
@@ -43,6 +44,7 @@ pub struct Engine {
     pub requests: Requests,
     pub later: Later,
     pub leaving: Leaving,
+    pub lists: Lists,
     pub recall: Arc<Recall>,
     pub plugins: Arc<Plugins>,
     pub skills: Arc<Skills>,
@@ -105,6 +107,7 @@ impl Engine {
             requests: Requests { installation: shared() },
             later: Later { installation: shared() },
             leaving: Leaving { installation: shared(), recall: recall.clone() },
+            lists: Lists { installation: shared() },
             engagements: Engagements { installation: shared() },
             reports: Reports { installation: shared() },
             oversight: Oversight { installation: shared(), tools: tools.clone() },

@@ -2,6 +2,7 @@
 
 use super::marking;
 use crate::audit::{self, AuditEvent};
+use crate::public_folder;
 use crate::store::{self, Db};
 use anyhow::Result;
 use circlet_core::file_label::FileLabel;
@@ -60,5 +61,6 @@ pub(crate) fn vouch(db: &Db, workspace: &Path, by: &Person, path: &Path) -> Resu
             &FileLabel { authorship: by.authorship(), private_to },
         )?;
     }
+    public_folder::note_vouched(db, workspace, path)?;
     Ok(audit::record(db, AuditEvent::Vouched, &by.identity, json!({"path": path.to_string_lossy()}))?)
 }

@@ -42,6 +42,8 @@ pub(crate) fn judge(
             allowances: &checkpoint.allowances,
             link_bits,
             engagement: engagement.as_ref(),
+            turn: Some(turn),
+            answered_relay: checkpoint.purpose.answered_relay(),
         };
         let facts = match examine(claim, &lookup) {
             Ok(facts) => facts,
@@ -58,6 +60,7 @@ pub(crate) fn judge(
             map,
             labels: &turn.labels,
             is_question: checkpoint.restraints.is_question,
+            is_drafting: checkpoint.purpose.is_draft(),
             has_task_grant: checkpoint.granted_at == Some(turn.labels.influence()),
             inherited_mode: checkpoint.restraints.mode,
             mode,

@@ -1,11 +1,14 @@
 //! Reminders and tasks, from their making to their due time.
 
 use super::error::{LaterError, MAX_TASK_BYTES};
+use crate::context::TurnContext;
 use crate::posts;
+use crate::relays::{self, Batch, Heading, Words};
 use crate::store::{self, Db};
 use anyhow::Result;
 use chrono_tz::Tz;
 use circlet_core::address::Address;
+use circlet_core::authorship::Authorship;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{TaskId, TurnId};
@@ -17,6 +20,7 @@ use circlet_core::phrases::Phrase;
 use circlet_core::policy::{Policy, PolicyRow, Tick};
 use circlet_core::post::{Content, Post};
 use circlet_core::record::{NewRecord, Role};
+use circlet_core::relay::Addressee;
 use circlet_core::room::Room;
 use circlet_core::schedule::{Cron, MIN_INTERVAL, When};
 use circlet_core::task::{Inherited, Restraints, Task, TaskKind};
@@ -42,6 +46,34 @@ pub(crate) fn schedule(
     labels: &Labels,
     new: NewTask,
 ) -> Result<Task, LaterError> {
+    add(db, plan(db, policy, person, room, labels, new)?)
+}
+
+/// A reminder for other rooms, whose words were confirmed as those of `authorship`. It is listed in the room that made it.
+pub(crate) fn schedule_for(
+    db: &Db,
+    turn: &TurnContext,
+    new: NewTask,
+    authorship: Authorship,
+    addressees: Vec<Addressee>,
+) -> Result<Task, LaterError> {
+    let task = plan(db, &turn.policy, &turn.person, &turn.room, &turn.labels, new)?;
+    let inherited = Inherited { authors: authorship.authors, addressees, ..task.inherited.clone() };
+    add(db, Task { influence: authorship.influence, inherited, ..task })
+}
+
+fn add(db: &Db, task: Task) -> Result<Task, LaterError> {
+    Ok(Task { id: store::tasks::add(db, &task)?, ..task })
+}
+
+fn plan(
+    db: &Db,
+    policy: &Policy,
+    person: &Person,
+    room: &Room,
+    labels: &Labels,
+    new: NewTask,
+) -> Result<Task, LaterError> {
     ensure_allowed(db, policy.row(person.circle), person, &new)?;
     let NewTask { kind, text, when, zone, origin, restraints } = new;
     let first = when.first_run(db.now, zone).map_err(LaterError::BadTime)?;
@@ -60,7 +92,7 @@ pub(crate) fn schedule(
         }
         _ => room.clone(),
     };
-    let task = Task {
+    Ok(Task {
         id: TaskId(0),
         identity: person.identity.clone(),
         room: room.id,
@@ -78,9 +110,9 @@ pub(crate) fn schedule(
             authors: labels.authorship().authors,
             recalled_for: labels.recalled_for().map(Vec::from),
             restraints,
+            addressees: Vec::new(),
         },
-    };
-    Ok(Task { id: store::tasks::add(db, &task)?, ..task })
+    })
 }
 
 fn ensure_allowed(db: &Db, row: &PolicyRow, person: &Person, new: &NewTask) -> Result<(), LaterError> {
@@ -159,7 +191,7 @@ pub(crate) fn note_task_outcome(db: &Db, id: TaskId, has_failed: bool) -> Result
 }
 
 /// The next run is counted from now, so runs missed during downtime make one.
-pub(crate) fn fire(db: &Db, task: Task) -> Result<()> {
+pub(crate) fn fire(db: &Db, policy: &Policy, task: Task) -> Result<()> {
     let due = task.next.unwrap_or(db.now);
     let creator = store::people::get(db, &task.identity)?;
     match task.cron.as_deref().and_then(|cron| Cron::parse(cron).ok()?.next_after(db.now, task.zone())) {
@@ -177,6 +209,11 @@ pub(crate) fn fire(db: &Db, task: Task) -> Result<()> {
         .then(|| Phrase::LateSince.with(creator.language(), &[&due.to_minute(task.zone())]) + "\n");
     let text = late.unwrap_or_default() + &task.text;
     let mut sources = task.origin.map(|turn| store::records::requests_of(db, turn)).transpose()?.unwrap_or_default();
+    if !task.inherited.addressees.is_empty() {
+        let words =
+            Words { heading: Heading::Reminder, text: &text, authorship: task.authorship(), turn: None, sources };
+        return remind_others(db, policy, &creator, &task, words);
+    }
     let last_used = last_used_instead(db, &room)?;
     // It is kept where it was made as well as where it goes, so that both have it should they be unlinked.
     for (room, is_sent) in [(&room, last_used.is_none() || room.address.channel().is_none())]
@@ -196,6 +233,27 @@ pub(crate) fn fire(db: &Db, task: Task) -> Result<()> {
         sources = vec![record];
     }
     Ok(())
+}
+
+/// Its words were confirmed when it was made, so nobody is asked again while its creator has the trust that they had,
+/// and belongs to its groups.
+fn remind_others(db: &Db, policy: &Policy, creator: &Person, task: &Task, words: Words) -> Result<()> {
+    let to = &task.inherited.addressees;
+    let mut has_left = false;
+    for group in to.iter().filter(|to| to.address.person().is_none() && !creator.is_owner()) {
+        let place = store::rooms::find_or_add(db, &group.address)?.place;
+        has_left |= !store::rooms::groups_of(db, &creator.identity)?.contains(&place);
+    }
+    if has_left
+        || !creator.circle.is_at_least(task.circle)
+        || relays::ensure_within_rate(db, policy, creator, to.len()).is_err()
+    {
+        let told = Phrase::ReminderNotSent.with(creator.language(), &[&task.id]);
+        return posts::tell(db, &store::rooms::direct(db, &creator.identity)?, told);
+    }
+    Batch::send(db, policy, creator, to.len(), false, |batch| {
+        to.iter().try_for_each(|to| batch.words(to, words.clone(), None))
+    })
 }
 
 /// A private reminder follows its reader to the chat service that they last wrote in. An agent collects its own.

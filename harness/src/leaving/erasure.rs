@@ -5,7 +5,7 @@ use crate::audit::{self, AuditEvent};
 use crate::installation::Installation;
 use crate::store::departures::Belongings;
 use crate::store::{self, Db};
-use crate::{confined, recall, rulings};
+use crate::{confined, lists, recall, rulings};
 use anyhow::{Context, Result};
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RecordId, TurnId};
@@ -35,6 +35,7 @@ pub(crate) fn erase(installation: &Installation, person: &Person, by: &Identity)
     store.write(|db| {
         labels.iter().try_for_each(|(path, _)| store::file_labels::remove(db, path))?;
         let mut copies = end_work(db, &theirs)?;
+        lists::erase_person(db, &theirs)?;
         for path in paths.iter().cloned().chain(labels.iter().map(|(path, _)| workspace.join(path))) {
             copies
                 .extend(store::changes::take_of_file(db, &path.to_string_lossy())?.iter().map(|name| trash.join(name)));

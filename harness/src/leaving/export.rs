@@ -1,4 +1,4 @@
-//! Writes out a person's records, tasks and files as JSON Lines.
+//! Writes out a person's records, tasks, list entries and files as JSON Lines.
 
 use super::files;
 use crate::confined::{self, MAX_FILE_BYTES};
@@ -77,6 +77,16 @@ pub(super) fn export(
         write(
             json!({"type": "task", "id": task.id, "kind": task.kind, "text": task.text, "cron": task.cron, "zone": task.zone, "next": task.next}),
         )?;
+    }
+    for identity in &theirs.identities {
+        for entry in store.read(|db| store::entries::written_by(db, identity))? {
+            let list = store.read(|db| store::lists::get(db, entry.list))?;
+            if let Some(list) = list.filter(|list| viewer.is_none_or(|viewer| list.is_seen_by(viewer))) {
+                write(
+                    json!({"type": "entry", "id": entry.id, "list": list.name, "text": entry.text, "time": entry.time, "done": entry.done}),
+                )?;
+            }
+        }
     }
     let (labels, all_labels) =
         store.read(|db| Ok((files::labels(db, &workspace, &theirs)?, store::file_labels::all(db)?)))?;

@@ -34,7 +34,7 @@ impl Leaving {
         let Installation { store, channels, .. } = &*self.installation;
         let person = self.known(by, identity)?;
         match store.try_write(|db| people::change_trust(db, channels, by, identity, TrustChange::Remove)) {
-            Ok(_) | Err(PeopleError::NotListed(_)) => {}
+            Ok(_) | Err(PeopleError::NotListed(_) | PeopleError::OnlyEnrolled(_)) => {}
             Err(error) => return Err(error),
         }
         let count = erasure::erase(&self.installation, &person, by)?;
@@ -46,10 +46,8 @@ impl Leaving {
     /// A mistyped identity must not pass for someone of whom nothing is stored.
     fn known(&self, by: &Identity, identity: &Identity) -> Result<Person, PeopleError> {
         let store = &self.installation.store;
-        let (by, person) = store.read(|db| Ok((store::people::get(db, by)?, store::people::get(db, identity)?)))?;
-        if !by.is_owner() {
-            return Err(PeopleError::NotAnOwner);
-        }
+        store.read(|db| Ok(people::ensure_owner(db, by)))??;
+        let person = store.read(|db| store::people::get(db, identity))?;
         // The authors of an imported chat have records, and have never spoken to circlet.
         let has_records =
             || store.read(|db| Ok(!Belongings::of(db, &person)?.records_after(db, RecordId(0), 1)?.is_empty()));

@@ -3,6 +3,8 @@
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 
+pub(super) const MAX_INVITATION_USES: u32 = 1000;
+
 #[derive(Debug, thiserror::Error)]
 pub enum PeopleError {
     #[error("only an owner may do this")]
@@ -15,6 +17,12 @@ pub enum PeopleError {
     TrustEndsInThePast,
     #[error("{0} is not in the trust list")]
     NotListed(Identity),
+    #[error("{0} has its circle from an enrolled group: remove it from that group, or block it")]
+    OnlyEnrolled(Identity),
+    #[error("{0} is the last owner: make somebody else an owner first")]
+    LastOwner(Identity),
+    #[error("an invitation is for 1 to {MAX_INVITATION_USES} people, and an owner's for one")]
+    BadUses,
     #[error("{0} is blocked")]
     Blocked(Identity),
     #[error("that expiry is in the past")]

@@ -10,6 +10,7 @@ mod service;
 mod trust;
 
 pub use error::PeopleError;
+pub use invitations::Invitation;
 pub(crate) use invitations::{invite, redeem};
 pub(crate) use link_codes::{answer_link, link_command};
 pub(crate) use newcomers::introduce;
@@ -17,7 +18,7 @@ pub(crate) use passes::sign_in_code;
 pub use passes::{SESSION_LIFE, SIGN_IN_LIFE};
 pub use service::People;
 pub use trust::TrustChange;
-pub(crate) use trust::change_trust;
+pub(crate) use trust::{change_trust, ensure_owner};
 
 #[path = "../compat/people.rs"]
 mod released;

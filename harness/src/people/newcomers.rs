@@ -17,10 +17,8 @@ const INTRODUCTIONS_AN_HOUR: usize = 5;
 
 /// Asks the owners, once, where a newcomer belongs.
 pub(crate) fn introduce(db: &Db, channels: &Channels, person: &Person, room: &Room) -> Result<()> {
-    let is_unknown = person.identity.channel().is_some()
-        && channels.is_individual(&person.identity)
-        && person.placed.is_none()
-        && !person.blocked;
+    let is_unknown =
+        person.identity.channel().is_some() && channels.is_individual(&person.identity) && !person.is_listed();
     if !is_unknown || !store::meta::first_time(db, &format!("introduced {}", person.identity), db.now + DAY * 365)? {
         return Ok(());
     }

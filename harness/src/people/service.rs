@@ -1,6 +1,7 @@
 //! The use cases on people, each in a transaction of its own.
 
 use super::error::PeopleError;
+use super::invitations::Invitation;
 use super::trust::{self, TrustChange};
 use super::{invitations, links, passes};
 use crate::channel::Channel;
@@ -27,12 +28,12 @@ impl People {
         self.installation.store.read(|db| store::people::get(db, identity))
     }
 
-    /// Those who were placed or blocked, most trusted first.
+    /// Those who were placed, enrolled or blocked, most trusted first.
     pub fn listed(&self) -> Result<Vec<Person>> {
         self.installation.store.read(store::people::listed)
     }
 
-    /// Those placed in `circle` or a more trusted one.
+    /// Those placed or enrolled in `circle` or a more trusted one.
     pub fn placed_from(&self, circle: Circle) -> Result<Vec<Person>> {
         self.installation.store.read(|db| store::people::placed_from(db, circle))
     }
@@ -47,6 +48,16 @@ impl People {
     /// Whether anyone in a chat service is an owner.
     pub fn has_chat_owner(&self) -> Result<bool> {
         self.installation.store.read(store::people::has_chat_owner)
+    }
+
+    /// Whether this change would leave no lasting owner in a chat service or the portal. Only the terminal may make it.
+    pub fn takes_the_last_owner(&self, identity: &Identity, change: &TrustChange) -> Result<bool> {
+        self.installation.store.read(|db| trust::takes_the_last_owner(db, &store::people::get(db, identity)?, change))
+    }
+
+    /// Whether they have written in a chat service's direct chat, which circlet cannot begin.
+    pub fn has_opened_a_chat(&self, person: &Person) -> Result<bool> {
+        Ok(self.installation.store.read(|db| store::people::last_chat(db, person))?.is_some())
     }
 
     /// It is on the disk when this returns, so that no power cut gives trust back.
@@ -64,8 +75,14 @@ impl People {
         self.write_to_disk(|db| links::unlink(db, by, identity))
     }
 
-    /// A link into `circle`, in the channel with this prefix or else in the first that is set up.
-    pub async fn invite(&self, by: &Identity, circle: Circle, prefix: Option<&str>) -> Result<String, PeopleError> {
+    /// A link into a circle, in the channel with this prefix or else in the first that is set up.
+    pub async fn invite(
+        &self,
+        by: &Identity,
+        invitation: impl Into<Invitation>,
+        prefix: Option<&str>,
+    ) -> Result<String, PeopleError> {
+        let invitation = invitation.into();
         let is_wanted = |channel: &&dyn Channel| prefix.is_none_or(|prefix| channel.profile().prefix == prefix);
         let wanted: Vec<_> = self.installation.channels.all().filter(is_wanted).collect();
         for channel in wanted {
@@ -74,7 +91,10 @@ impl People {
                 None => channel.find_account(&self.installation.config).await?,
             };
             if let Some(account) = account {
-                return self.installation.store.try_write(|db| invitations::invite(db, channel, &account, by, circle));
+                return self
+                    .installation
+                    .store
+                    .try_write(|db| invitations::invite(db, channel, &account, by, &invitation));
             }
         }
         Err(PeopleError::NoChannel)

@@ -4,12 +4,13 @@ use super::error::PeopleError;
 use crate::audit::{self, AuditEvent};
 use crate::channel::Channels;
 use crate::store::{self, Db};
-use crate::{grants, random, rulings};
+use crate::{grants, posts, random, rulings};
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::pass::{Pass, PassPurpose};
 use circlet_core::person::Person;
+use circlet_core::phrases::Phrase;
 use circlet_core::text;
 use circlet_core::time::Moment;
 use serde_json::json;
@@ -31,7 +32,7 @@ impl TrustChange {
     }
 }
 
-pub(super) fn ensure_owner(db: &Db, identity: &Identity) -> Result<(), PeopleError> {
+pub(crate) fn ensure_owner(db: &Db, identity: &Identity) -> Result<(), PeopleError> {
     if store::people::get(db, identity)?.is_owner() { Ok(()) } else { Err(PeopleError::NotAnOwner) }
 }
 
@@ -63,6 +64,9 @@ pub(super) fn apply(
     }
     let mut person = store::people::get(db, identity)?;
     let was = person.circle;
+    if *by != Identity::Terminal && takes_the_last_owner(db, &person, &change)? {
+        return Err(PeopleError::LastOwner(identity.clone()));
+    }
     match change {
         TrustChange::Place { .. } if !channels.is_individual(identity) => {
             return Err(PeopleError::NotAPerson(identity.clone()));
@@ -76,7 +80,8 @@ pub(super) fn apply(
         }
         TrustChange::Block => person.blocked = true,
         TrustChange::Remove if person.placed.is_none() && person.until.is_none() && !person.blocked => {
-            return Err(PeopleError::NotListed(identity.clone()));
+            let refusal = if person.enrolled.is_some() { PeopleError::OnlyEnrolled } else { PeopleError::NotListed };
+            return Err(refusal(identity.clone()));
         }
         TrustChange::Remove => {
             (person.placed, person.until, person.blocked, person.given_name) = (None, None, false, None);
@@ -93,7 +98,20 @@ pub(super) fn apply(
     let details =
         json!({"by": by, "was": was, "circle": person.circle, "until": person.until, "blocked": person.blocked});
     audit::record(db, AuditEvent::TrustChanged, identity, details)?;
+    if person.is_owner() && was != Circle::Owner && *by != Identity::Terminal && by != identity {
+        let giver = text::reveal(&store::people::get(db, by)?.label());
+        posts::tell(db, &store::rooms::direct(db, identity)?, Phrase::YouAreOwner.with(person.language(), &[&giver]))?;
+    }
     Ok(person)
+}
+
+/// An owner whose trust has an end, or who is a program, could not let the others back in.
+pub(super) fn takes_the_last_owner(db: &Db, person: &Person, change: &TrustChange) -> Result<bool> {
+    let owners = store::people::owners(db)?;
+    let stays = matches!(change, TrustChange::Place { circle: Circle::Owner, until: None, .. });
+    let is_one = owners.iter().any(|owner| person.is(&owner.identity));
+    let has_successor = owners.iter().any(|owner| !person.is(&owner.identity) && owner.until.is_none());
+    Ok(is_one && !stays && !has_successor)
 }
 
 /// After a change of someone's trust. Returns them as they stand now.

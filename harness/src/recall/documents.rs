@@ -1,4 +1,4 @@
-//! Passages of workspace documents, for `kb_search`. Each version of a file has its own shelf in an index in memory.
+//! Passages of workspace documents, for `kb_search` and for the public folder. Each version of a file has its own shelf in an index in memory.
 
 use anyhow::Result;
 use circlet_memory::{Entry, Index, Query, Shelf};
@@ -33,14 +33,30 @@ impl Documents {
         query: &str,
         read: fn(&Path) -> Option<String>,
     ) -> Result<Vec<(PathBuf, String)>> {
+        let open = self.open(files, read);
+        let query = Query { text: query, vector: None, now: chrono::Utc::now().into(), limit: RESULTS };
+        let hits = self.index.search(&query, &|shelf| open.contains(&shelf))?;
+        Ok(hits.iter().map(|hit| self.passages[hit.id as usize - 1].clone()).collect())
+    }
+
+    /// As [`Self::search`], but only the passages that themselves share words with the text.
+    pub fn matching(
+        &mut self,
+        files: impl Iterator<Item = PathBuf>,
+        text: &str,
+        read: fn(&Path) -> Option<String>,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        let open = self.open(files, read);
+        let ids = self.index.word_matches(text, RESULTS, &|shelf| open.contains(&shelf))?;
+        Ok(ids.into_iter().map(|id| self.passages[id as usize - 1].clone()).collect())
+    }
+
+    fn open(&mut self, files: impl Iterator<Item = PathBuf>, read: fn(&Path) -> Option<String>) -> HashSet<Shelf> {
         // The index is begun again once most of it is outdated versions of files.
         if self.shelves > 2 * self.files.len() as u64 {
             *self = Self::default();
         }
-        let open: HashSet<Shelf> = files.filter_map(|path| self.shelf_of(path, read)).collect();
-        let query = Query { text: query, vector: None, now: chrono::Utc::now().into(), limit: RESULTS };
-        let hits = self.index.search(&query, &|shelf| open.contains(&shelf))?;
-        Ok(hits.iter().map(|hit| self.passages[hit.id as usize - 1].clone()).collect())
+        files.filter_map(|path| self.shelf_of(path, read)).collect()
     }
 
     fn shelf_of(&mut self, path: PathBuf, read: fn(&Path) -> Option<String>) -> Option<Shelf> {

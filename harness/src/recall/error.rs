@@ -12,6 +12,9 @@ pub enum RecallError {
     NoSuchRecord(RecordId),
     #[error("a notice is 1 to {MAX_NOTICE_BYTES} bytes")]
     BadLength,
+    /// Also for one that may not be seen, or that has been replaced already.
+    #[error("#{0} is no published fact")]
+    NoSuchFact(RecordId),
     #[error("the {0} circle may not publish")]
     MayNotPublish(Circle),
     /// Not a refusal: the store or the disk failed.

@@ -3,8 +3,8 @@
 use super::error::RecallError;
 use super::search::Recall;
 use crate::audit::{self, AuditEvent};
-use crate::rulings;
 use crate::store::{self, Db};
+use crate::{lists, rulings};
 use anyhow::Result;
 use circlet_core::ids::RecordId;
 use circlet_core::person::Person;
@@ -58,6 +58,7 @@ pub(crate) fn erase(db: &Db, id: RecordId) -> Result<usize> {
         store::turns::blank_calls(db, turn, was_its_request)?;
         if was_its_request {
             store::tasks::remove_made_by(db, turn)?;
+            lists::forget_turn(db, turn)?;
             let mut turns = store::tasks::runs_made_by(db, turn)?;
             turns.iter().try_for_each(|run| store::turns::blank_calls(db, *run, true))?;
             turns.push(turn);

@@ -20,7 +20,7 @@ pub use evaluation::Evaluation;
 pub(crate) use forgetting::{erase, forget};
 pub use learner::{Learner, Training};
 pub(crate) use notes::{NOTES_AT_HAND, Saved, fitting_notes, save_note};
-pub(crate) use notices::{announce, notices};
+pub(crate) use notices::{announce, notices, publish, published_fact, replace_fact};
 pub use search::{Recall, Search};
 
 #[path = "../compat/recall.rs"]

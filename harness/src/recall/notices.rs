@@ -3,13 +3,16 @@
 use super::error::{MAX_NOTICE_BYTES, RecallError};
 use super::search::Recall;
 use crate::audit::{self, AuditEvent};
+use crate::relays;
 use crate::store::{self, Db, Wake};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use circlet_core::address::Address;
 use circlet_core::authorship::Authorship;
 use circlet_core::circle::Circle;
 use circlet_core::ids::RecordId;
+use circlet_core::mask;
 use circlet_core::person::Person;
+use circlet_core::policy::Policy;
 use circlet_core::record::{NewRecord, Record, Role};
 use circlet_core::visibility::{PlaceKind, Provenance, Viewer};
 use serde_json::json;
@@ -18,8 +21,8 @@ fn notice_board() -> Address {
     Address::Archive("notices".into())
 }
 
-/// Publishes a text to `circle` and the circles above it.
-pub(crate) fn announce(
+/// Publishes a text to `circle` and the circles above it. It sends nothing.
+pub(crate) fn publish(
     db: &Db,
     by: &Person,
     circle: Circle,
@@ -45,6 +48,23 @@ pub(crate) fn announce(
     Ok(id)
 }
 
+/// Brings a notice that was just published to the chats of its circle.
+pub(crate) fn announce(db: &Db, policy: &Policy, by: &Person, id: RecordId, reports_arrival: bool) -> Result<()> {
+    let notice = store::records::get(db, id)?.context("the notice is gone")?;
+    relays::announce(db, policy, by, &notice, reports_arrival)
+}
+
+pub(crate) fn published_fact(db: &Db, viewer: &Viewer, id: RecordId) -> Result<Record, RecallError> {
+    let is_in_force = !store::notes::is_replaced(db, id)?;
+    let is_seen = |fact: &Record| is_in_force && fact.kind == PlaceKind::Published && viewer.sees(fact.provenance());
+    store::records::get(db, id)?.filter(is_seen).ok_or(RecallError::NoSuchFact(id))
+}
+
+/// The old fact leaves prompts, search and the notices.
+pub(crate) fn replace_fact(db: &Db, viewer: &Viewer, old: RecordId, new: RecordId) -> Result<(), RecallError> {
+    Ok(store::notes::replace(db, published_fact(db, viewer, old)?.id, new)?)
+}
+
 /// Newest first.
 pub(crate) fn notices(db: &Db, viewer: &Viewer, limit: usize) -> Result<Vec<Record>> {
     let Some(room) = store::rooms::find(db, &notice_board())? else { return Ok(Vec::new()) };
@@ -53,12 +73,17 @@ pub(crate) fn notices(db: &Db, viewer: &Viewer, limit: usize) -> Result<Vec<Reco
 }
 
 impl Recall {
-    /// Publishes a person's own words. Whoever writes the words and chooses the readers has confirmed both.
+    /// Announces a person's own words. Whoever writes the words and chooses the readers has confirmed both.
     pub fn publish(&self, by: &Person, circle: Circle, text: &str) -> Result<RecordId, RecallError> {
-        if !self.installation.policy().row(by.circle).has_tool("portal_announce") {
+        let policy = self.installation.policy();
+        if !policy.row(by.circle).has_tool("portal_announce") {
             return Err(RecallError::MayNotPublish(by.circle));
         }
-        self.installation.store.try_write(|db| announce(db, by, circle, by.authorship(), text.trim(), Vec::new()))
+        self.installation.store.try_write(|db| {
+            let id = publish(db, by, circle, by.authorship(), &mask::secrets(text.trim()), Vec::new())?;
+            announce(db, &policy, by, id, true)?;
+            Ok(id)
+        })
     }
 
     /// Newest first.

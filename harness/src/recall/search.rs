@@ -13,7 +13,7 @@ use circlet_core::circle::Circle;
 use circlet_core::ids::{RecordId, TurnId};
 use circlet_core::record::Record;
 use circlet_core::time::MINUTE;
-use circlet_core::visibility::{Filing, Viewer};
+use circlet_core::visibility::{Filing, PlaceKind, Viewer};
 use circlet_memory::{Entry, Files, Index, Query, Shelf, Source, could_match_strongly};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -94,6 +94,8 @@ enum Matching {
     WordsAndMeaning,
     Words,
     Strong,
+    /// By any shared word, among published records alone.
+    Published,
 }
 
 #[derive(Clone)]
@@ -154,6 +156,11 @@ impl Recall {
         self.find_confirmed(search, Matching::Strong).await
     }
 
+    /// The published records that share words with the text.
+    pub(crate) async fn published_matches(self: &Arc<Self>, search: Search) -> Result<Vec<Record>> {
+        self.find(search, Matching::Published).await
+    }
+
     /// For the owner's own look at what someone could find, with no chat service at hand.
     pub async fn search_by_stored_membership(self: &Arc<Self>, search: Search) -> Result<Vec<Record>> {
         self.find(search, Matching::WordsAndMeaning).await
@@ -180,7 +187,7 @@ impl Recall {
     }
 
     async fn find(self: &Arc<Self>, search: Search, matching: Matching) -> Result<Vec<Record>> {
-        if matching == Matching::Strong && self.is_quick()? {
+        if matches!(matching, Matching::Strong | Matching::Published) && self.is_quick()? {
             return self.look_up(search, matching, None);
         }
         let vector = if matching == Matching::WordsAndMeaning { self.vector_of(&search).await? } else { None };
@@ -212,7 +219,14 @@ impl Recall {
         let may_see = |shelf| search.admits_shelf(shelf);
         let hits = self.with_index(|index| match matching {
             Matching::Strong => index.strong_matches(query.text, query.limit, &may_see),
-            _ => Ok(index.search(&query, &may_see)?.iter().map(|hit| hit.id).collect()),
+            Matching::Published => {
+                let is_published =
+                    |shelf| shelves::unpack(shelf).is_some_and(|filing| filing.provenance.kind == PlaceKind::Published);
+                index.word_matches(query.text, query.limit, &|shelf| is_published(shelf) && may_see(shelf))
+            }
+            Matching::Words | Matching::WordsAndMeaning => {
+                Ok(index.search(&query, &may_see)?.iter().map(|hit| hit.id).collect())
+            }
         })?;
         let ids: Vec<_> =
             hits.into_iter().map(RecordId).filter(|id| !search.without.contains(id)).take(search.limit).collect();

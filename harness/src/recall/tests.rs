@@ -1,5 +1,5 @@
 use super::import::{self, Voice};
-use super::notices::announce;
+use super::notices::publish;
 use super::search::Search;
 use crate::channel::Channels;
 use crate::engine::Engine;
@@ -107,7 +107,7 @@ fn search_returns_exactly_what_the_plain_rule_allows() {
                 }
                 Event::Publish(circle) => {
                     let id = engine.installation.store.write(|db| {
-                        announce(
+                        publish(
                             db,
                             &store::people::get(db, &Identity::Terminal)?,
                             circle,
@@ -129,7 +129,8 @@ fn search_returns_exactly_what_the_plain_rule_allows() {
                     .installation
                     .store
                     .write(|db| {
-                        store::rooms::set_audience(db, place, audience, AudienceReason::Confirmed, &members, None)
+                        store::rooms::set_members(db, place, &members)?;
+                        store::rooms::set_audience(db, place, audience, AudienceReason::Confirmed, None)
                     })
                     .unwrap();
             }

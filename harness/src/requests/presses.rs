@@ -4,19 +4,22 @@ use crate::audit::{self, AuditEvent};
 use crate::channel::Channels;
 use crate::people::{self, TrustChange};
 use crate::store::{self, Db};
-use crate::{grants, receipts, rulings};
+use crate::{grants, receipts, relays, rulings};
 use anyhow::Result;
 use circlet_core::chat_command::{ChatCommand, CommandName};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
-use circlet_core::ids::{RequestId, RoomId, TurnId};
-use circlet_core::input::Input;
+use circlet_core::ids::{ListId, RelayId, RequestId, RoomId, TurnId};
+use circlet_core::input::{Input, Lane};
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
 use circlet_core::request::{Press, Request, Ruling};
 use circlet_core::rule::Rule;
 use circlet_core::time::Moment;
 use serde_json::json;
+
+/// Presses count against no rate, so this is what keeps them from filling a room's queue.
+const MAX_WAITING_PRESSES: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PressRefusal {
@@ -50,6 +53,14 @@ pub(crate) fn press(db: &Db, channels: &Channels, by: &Identity, press: &Press) 
             pass_on(db, &presser, turn, CommandName::Share, id.to_string())?
         }
         Press::Erase(room, asked) => erase(db, &presser, *room, *asked)?,
+        Press::Draft(id) => about_relay(db, &presser, *id, ChatCommand::new(CommandName::Draft, id))?,
+        Press::Mute(id) => about_relay(db, &presser, *id, ChatCommand::new(CommandName::Mute, format!("#{id}")))?,
+        Press::ShowList(list, room) => show_list(db, &presser, *list, *room)?,
+        // Whether the presser is one of the list's people may be for their chat service to say.
+        Press::Tick(..) | Press::Vote(..) => {
+            let room = store::rooms::direct(db, by)?.id;
+            command_in(db, &presser, room, ChatCommand::new(CommandName::Mark, press))?
+        }
         Press::Link(id, agrees) => {
             people::answer_link(db, channels, &presser, *id, *agrees)?.ok_or(PressRefusal::NotYours)
         }
@@ -70,24 +81,42 @@ fn pass_on(
 ) -> Result<PressOutcome> {
     let Some(turn) = turn else { return Ok(Err(PressRefusal::AlreadyDecided)) };
     let Some(room) = receipts::room_if_theirs(db, presser, turn)? else { return Ok(Err(PressRefusal::NotYours)) };
-    store::inbox::enqueue(
-        db,
-        room.id,
-        &presser.identity,
-        &Input::Command(ChatCommand { name, argument, about: None }),
-    )?;
+    command_in(db, presser, room.id, ChatCommand::new(name, argument))
+}
+
+fn command_in(db: &Db, presser: &Person, room: RoomId, command: ChatCommand) -> Result<PressOutcome> {
+    if presser.blocked || store::inbox::waiting(db, room, Lane::Commands)?.len() >= MAX_WAITING_PRESSES {
+        return Ok(Err(PressRefusal::NotYours));
+    }
+    store::inbox::enqueue(db, room, &presser.identity, &Input::Command(command))?;
     Ok(Ok(Phrase::OneMoment))
+}
+
+fn about_relay(db: &Db, presser: &Person, id: RelayId, command: ChatCommand) -> Result<PressOutcome> {
+    match relays::relay_for(db, presser, id)? {
+        Some(relay) => command_in(db, presser, relay.room, command),
+        None => Ok(Err(PressRefusal::NotYours)),
+    }
+}
+
+/// A press can name any room, so it counts only from someone who is known to read that one.
+fn show_list(db: &Db, presser: &Person, list: ListId, room: RoomId) -> Result<PressOutcome> {
+    let Ok(room) = store::rooms::get(db, room) else { return Ok(Err(PressRefusal::NotYours)) };
+    let readers =
+        room.address.person().map_or_else(|| store::rooms::members(db, room.place), |reader| Ok(vec![reader]))?;
+    if !readers.contains(&presser.identity) {
+        return Ok(Err(PressRefusal::NotYours));
+    }
+    command_in(db, presser, room.id, ChatCommand::new(CommandName::Lists, format!("#{list}")))
 }
 
 /// Erasing works on files too, and so becomes a command.
 fn erase(db: &Db, presser: &Person, room: RoomId, asked: Moment) -> Result<PressOutcome> {
     let reader = store::rooms::get(db, room).ok().and_then(|room| room.address.person());
-    if presser.blocked || reader.as_ref() != Some(&presser.identity) {
+    if reader.as_ref() != Some(&presser.identity) {
         return Ok(Err(PressRefusal::NotYours));
     }
-    let command = ChatCommand { name: CommandName::Erase, argument: asked.0.to_string(), about: None };
-    store::inbox::enqueue(db, room, &presser.identity, &Input::Command(command))?;
-    Ok(Ok(Phrase::OneMoment))
+    command_in(db, presser, room, ChatCommand::new(CommandName::Erase, asked.0))
 }
 
 fn place(db: &Db, channels: &Channels, presser: &Person, identity: &Identity, circle: Circle) -> Result<PressOutcome> {

@@ -44,9 +44,25 @@ pub(super) fn send_card(installation: &Installation, db: &Db, request: &Request,
         let file = rooms::exact_file(installation, &format!("request-{}.txt", card.id), card.call.as_bytes())?;
         posts::send(db, &room, Post::new(file, readers.clone()))?;
     }
+    if capabilities.is_some()
+        && !request.is_for_deputy(decider)
+        && let Some(file) = file_to_send(installation, request)?
+    {
+        posts::send(db, &room, Post::new(file, readers.clone()))?;
+    }
     let text = card.text(decider.language(), room_for_call);
     let content = Content::Card { text, buttons: card.buttons, approval: Some(card.id) };
     posts::send(db, &room, Post::new(content, readers)).map(|()| room.id)
+}
+
+/// A copy of the file that a call would send to others, so that the person sees what they confirm.
+fn file_to_send(installation: &Installation, request: &Request) -> Result<Option<Content>> {
+    let Some(file) = request.question.release.as_ref().and_then(|release| release.terms.file.as_ref()) else {
+        return Ok(None);
+    };
+    // If it cannot be read now, it will not be sent either.
+    let Ok(bytes) = rooms::read_sent_file(file) else { return Ok(None) };
+    rooms::masked_file(installation, &file.path.file_name().unwrap_or_default().to_string_lossy(), &bytes).map(Some)
 }
 
 /// How much of a call fits on one card beside its other lines, in UTF-16 units.

@@ -1,6 +1,7 @@
 //! Finds out who can read a group.
 
-use super::membership;
+use super::enrolment::{self, GroupCheck};
+use super::{membership, viewers};
 use crate::channel::{Connector, CountsMembers, ListsMembers, ReaderLookup};
 use crate::installation::Installation;
 use crate::store::{self, Db};
@@ -9,6 +10,8 @@ use circlet_core::address::{Address, ChatRoom};
 use circlet_core::chat_id::ChatId;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
+use circlet_core::person::Person;
+use circlet_core::post::MadeFor;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::time::{HOUR, MINUTE, Moment};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -20,6 +23,8 @@ const JOINER_WINDOW: Duration = MINUTE.saturating_mul(2);
 const MAX_JOINERS: usize = 20;
 
 const CHECKS_AT_ONCE: usize = 8;
+/// With more people enrolled than this, another group is not searched for each of them.
+const MAX_ENROLLED_CANDIDATES: usize = 100;
 
 /// What a check has found.
 struct Census {
@@ -40,21 +45,49 @@ impl Census {
 /// members even if nobody trusts them.
 pub(crate) async fn check_audience(installation: &Installation, room: Room, speaker: &Identity) -> Result<Room> {
     let Address::Chat(ChatRoom { is_group: true, id: group, .. }) = &room.address else { return Ok(room) };
-    let connector = installation.channels.connector(&room.address);
-    let candidates = candidates(installation, &room, speaker)?;
-    let census = match connector.as_deref().map(Connector::readers) {
+    let (store, connector) = (&installation.store, installation.channels.connector(&room.address));
+    let fail = |db: &Db, error: anyhow::Error| {
+        tracing::warn!("cannot check who is in {}: {error:#}", room.address);
+        after_failure(db, &room, speaker)
+    };
+    let Some(candidates) = candidates(installation, &room, speaker)? else {
+        let check = GroupCheck::make(installation, &room, speaker).await?;
+        return store.write(|db| check.map_or_else(|error| fail(db, error), |check| check.keep(db, &room)));
+    };
+    let mut census = match connector.as_deref().map(Connector::readers) {
         None => Err(anyhow!("its channel is not connected")),
         Some(ReaderLookup::Unknown) => Ok(Census::public()),
         Some(ReaderLookup::Listed(service)) => list(service, group, &candidates).await,
         Some(ReaderLookup::Counted(service)) => count(service, group, &candidates).await,
     };
-    installation.store.write(|db| match census {
-        Ok(census) => keep(db, &room, census, &candidates.joiners),
-        Err(error) => {
-            tracing::warn!("cannot check who is in {}: {error:#}", room.address);
-            after_failure(db, &room, speaker)
+    if let Ok(Census { reason: AudienceReason::Confirmed, members, .. }) = &census
+        && candidates.has_enrolled_people
+        && !are_still_enrolled(installation, members).await?
+    {
+        census = Err(anyhow!("a member's enrolled group cannot be checked"));
+    }
+    store.write(|db| census.map_or_else(|error| fail(db, error), |census| keep(db, &room, census, &candidates.joiners)))
+}
+
+/// Those who have left their enrolled group lose its circle here. False if that cannot be found out for all.
+async fn are_still_enrolled(installation: &Installation, members: &[Identity]) -> Result<bool> {
+    let people: Vec<_> =
+        installation.store.read(|db| members.iter().map(|member| store::people::get(db, member)).collect())?;
+    let checks = stream::iter(people).map(|person| enrolment::confirm_enrolment(installation, person));
+    let confirmed: Vec<_> = checks.buffer_unordered(CHECKS_AT_ONCE).try_collect().await?;
+    Ok(confirmed.iter().all(|confirmed| !confirmed.has_failed))
+}
+
+/// Whether a room has readers for whom something was not made.
+pub(crate) fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
+    let has_newcomer = match &made_for.members {
+        Some(members) if room.is_group() && !members.is_empty() => {
+            let readers = viewers::known_readers(db, room)?;
+            readers.is_empty() || readers.iter().any(|reader| !members.contains(reader))
         }
-    })
+        _ => false,
+    };
+    Ok(has_newcomer || !room.assumed_audience().is_at_least(made_for.circle))
 }
 
 fn keep(db: &Db, room: &Room, mut census: Census, known_joiners: &[Identity]) -> Result<Room> {
@@ -69,7 +102,8 @@ fn keep(db: &Db, room: &Room, mut census: Census, known_joiners: &[Identity]) ->
         census.reason = AudienceReason::Strangers;
     }
     let Census { reason, members, unknown, .. } = census;
-    store::rooms::set_audience(db, room.place, audience(db, reason, &members)?, reason, &members, unknown)?;
+    store::rooms::set_audience(db, room.place, audience(db, reason, &members)?, reason, unknown)?;
+    store::rooms::set_members(db, room.place, &members)?;
     store::movements::forget_leaving_of_members(db, room.place)?;
     store::rooms::get(db, room.id)
 }
@@ -116,14 +150,23 @@ struct Candidates {
     is_stale: bool,
     /// How many readers were unknown at the last check. If it failed or there was none, there may have been one.
     unknown_before: u32,
+    has_enrolled_people: bool,
 }
 
-fn candidates(installation: &Installation, room: &Room, speaker: &Identity) -> Result<Candidates> {
+/// `None` for an enrolled group, which needs no census.
+fn candidates(installation: &Installation, room: &Room, speaker: &Identity) -> Result<Option<Candidates>> {
     installation.store.read(|db| {
+        if store::enrolments::of_group(db, room.place)?.is_some() {
+            return Ok(None);
+        }
         let last_found = store::rooms::members(db, room.place)?;
         let joiners = store::movements::joined_since(db, room.place, db.now - JOINER_WINDOW)?;
-        let mut people: Vec<_> =
-            store::people::placed_from(db, Circle::Others)?.into_iter().map(|person| person.identity).collect();
+        let listed = store::people::placed_from(db, Circle::Others)?;
+        let enrolled = listed.iter().filter(|person| person.rests_on_enrolment()).count();
+        let is_worth_asking = |person: &Person| {
+            enrolled <= MAX_ENROLLED_CANDIDATES || person.placed.is_some() || last_found.contains(&person.identity)
+        };
+        let mut people: Vec<_> = listed.into_iter().filter(is_worth_asking).map(|person| person.identity).collect();
         // A count from before a joiner came would take them for a stranger who was last found as the speaker.
         let found_before = last_found.iter().filter(|_| !joiners.is_empty());
         for person in found_before.chain([speaker]) {
@@ -138,18 +181,19 @@ fn candidates(installation: &Installation, room: &Room, speaker: &Identity) -> R
         });
         let (likely, unlikely) =
             people.into_iter().partition(|person| last_found.contains(person) || person == speaker);
-        Ok(Candidates {
+        Ok(Some(Candidates {
             likely,
             joiners,
             unlikely,
             is_stale: db.now.since(room.checked) > HOUR,
             unknown_before: room.unknown_readers.unwrap_or(1),
-        })
+            has_enrolled_people: enrolled > 0,
+        }))
     })
 }
 
 async fn count(service: &dyn CountsMembers, group: &ChatId, candidates: &Candidates) -> Result<Census> {
-    let Candidates { likely, joiners, unlikely, is_stale, unknown_before } = candidates;
+    let Candidates { likely, joiners, unlikely, is_stale, unknown_before, .. } = candidates;
     let asked: Vec<_> = likely.iter().chain(joiners.iter().take(MAX_JOINERS)).cloned().collect();
     let (is_public, mut members) = tokio::try_join!(service.is_public(group), present(service, group, asked.clone()))?;
     // Counted last, so that someone who joins during the check is not missed.

@@ -2,14 +2,17 @@
 
 use crate::installation::Installation;
 use crate::{confined, home, random, store};
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use circlet_core::authorship::Authorship;
 use circlet_core::file_label::FileLabel;
+use circlet_core::input::MAX_UPLOAD_BYTES;
 use circlet_core::mask;
 use circlet_core::post::Content;
+use circlet_core::release::SentFile;
 use circlet_core::room::Room;
 use circlet_core::visibility::Provenance;
 use std::borrow::Cow;
+use std::io::Read;
 
 /// A Markdown link to the portal's download of a file in the workspace.
 pub fn file_link(path: &str) -> String {
@@ -45,6 +48,20 @@ pub(crate) fn save_in_inbox(
     })?;
     confined::replace_file(&workspace.join(&path), bytes, None)?;
     Ok(path)
+}
+
+/// The file as it was when the guard looked at it.
+pub(crate) fn read_sent_file(SentFile { path, version }: &SentFile) -> Result<Vec<u8>> {
+    let file = confined::open_file(path)?.context("there is no such file")?;
+    let mut bytes = Vec::new();
+    file.take(MAX_UPLOAD_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        (1..=MAX_UPLOAD_BYTES).contains(&bytes.len()),
+        "a file for others is 1 byte to {} MiB",
+        MAX_UPLOAD_BYTES >> 20
+    );
+    ensure!(confined::version(path) == *version, "it has changed since it was confirmed");
+    Ok(bytes)
 }
 
 /// A private copy to send, so that what goes out is what was checked. Text is masked like any reply.

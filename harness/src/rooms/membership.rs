@@ -1,17 +1,21 @@
 //! What joining and leaving a group change.
 
-use crate::channel::ReaderLookup;
+use crate::audit::{self, AuditEvent};
+use crate::channel::{Connector, ReaderLookup};
 use crate::installation::Installation;
-use crate::rulings;
-use crate::store::{self, Db};
+use crate::store::{self, Db, Wake};
+use crate::{grants, rulings};
 use anyhow::{Context, Result, bail};
 use circlet_core::address::{Address, ChatRoom};
+use circlet_core::chat_id::ChatId;
 use circlet_core::identity::Identity;
 use circlet_core::ids::RoomId;
 use circlet_core::person::Person;
 use circlet_core::room::Room;
 use circlet_core::visibility::{Provenance, Viewer};
+use serde_json::json;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub(crate) fn note_joining(db: &Db, place: RoomId, who: &Identity) -> Result<()> {
     store::movements::note(db, place, who, true)?;
@@ -25,7 +29,40 @@ pub(crate) fn note_leaving(db: &Db, place: RoomId, who: &Identity) -> Result<()>
     store::rooms::remove_member(db, place, who)?;
     store::rooms::note_change_of_readers(db, place)?;
     store::tasks::remove_in(db, place, who)?;
-    rulings::withdraw_where(db, who, |room, _| Ok(store::rooms::get(db, room)?.place == place)).map(drop)
+    rulings::withdraw_where(db, who, |room, _| Ok(store::rooms::get(db, room)?.place == place))?;
+    settle_enrolment(db, who)
+}
+
+/// Gives someone the circle that their enrolled groups now give them, and ends what rested on more.
+pub(super) fn settle_enrolment(db: &Db, who: &Identity) -> Result<()> {
+    let was = store::people::get(db, who)?.circle;
+    if !store::enrolments::settle(db, who)? {
+        return Ok(());
+    }
+    let person = store::people::get(db, who)?;
+    if person.circle == was {
+        return Ok(());
+    }
+    if !person.circle.is_at_least(was) {
+        store::people::end_deputyship(db, &person)?;
+    }
+    db.wake(Wake::Screen(None));
+    grants::end_unfounded(db)?;
+    person.identities().try_for_each(|own| rulings::withdraw_unfounded(db, own))?;
+    audit::record(db, AuditEvent::TrustChanged, who, json!({"by": "enrolment", "was": was, "circle": person.circle}))
+}
+
+/// A private group is recalled only by its members and the owner.
+pub(crate) fn set_private(db: &Db, by: &Person, group: &Room, is_private: bool) -> Result<()> {
+    store::rooms::set_private(db, group.place, is_private)?;
+    audit::record(db, AuditEvent::GroupChanged, &by.identity, json!({"room": group.address, "private": is_private}))
+}
+
+/// Asks the service whether someone belongs to a group, by any of their identities there.
+pub(crate) async fn belongs_now(installation: &Installation, person: &Person, place: RoomId) -> Result<bool> {
+    let group = installation.store.read(|db| store::rooms::get(db, place))?;
+    let own: Vec<_> = person.identities().filter(|own| own.channel() == group.address.channel()).cloned().collect();
+    Ok(absent_from(installation, &group, &own).await?.len() < own.len())
 }
 
 /// Asks the services about each group that `viewer` would see one of `said` through, and leaves out those that not all
@@ -69,9 +106,28 @@ fn as_members(db: &Db, place: RoomId, readers: &[Identity]) -> Result<Vec<Vec<Id
     readers.iter().map(|reader| store::people::get(db, reader).map(of)).collect()
 }
 
-async fn absent_from(installation: &Installation, group: &Room, people: &[Identity]) -> Result<Vec<Identity>> {
+/// Whether people outside a group can read it.
+pub(super) async fn is_public(installation: &Installation, group: &Room) -> Result<bool> {
+    let (connector, id) = service_of(installation, group)?;
+    match connector.readers() {
+        ReaderLookup::Unknown => Ok(true),
+        ReaderLookup::Listed(service) => Ok(service.members(id).await?.is_none()),
+        ReaderLookup::Counted(service) => service.is_public(id).await,
+    }
+}
+
+fn service_of<'a>(installation: &Installation, group: &'a Room) -> Result<(Arc<dyn Connector>, &'a ChatId)> {
     let connector = installation.channels.connector(&group.address).context("its channel is not connected")?;
     let Address::Chat(ChatRoom { id, .. }) = &group.address else { bail!("it is no group any more") };
+    Ok((connector, id))
+}
+
+pub(super) async fn absent_from(
+    installation: &Installation,
+    group: &Room,
+    people: &[Identity],
+) -> Result<Vec<Identity>> {
+    let (connector, id) = service_of(installation, group)?;
     let mut absent = people.to_vec();
     match connector.readers() {
         ReaderLookup::Unknown => bail!("its service does not say"),

@@ -3,19 +3,23 @@
 mod agents;
 mod audience;
 mod authors;
+mod enrolment;
+mod error;
 mod files;
 mod membership;
 mod names;
 mod service;
 mod viewers;
 
-pub(crate) use audience::check_audience;
+pub(crate) use audience::{check_audience, has_widened};
 pub(crate) use authors::AuthorCheck;
+pub(crate) use enrolment::{Sighting, admit, confirm_enrolment, enrol, find_arrivals};
+pub use error::RoomError;
 pub use files::file_link;
-pub(crate) use files::{exact_file, keep_for, masked_file, save_in_inbox};
-pub(crate) use membership::{confirm_membership, note_joining, note_leaving};
+pub(crate) use files::{exact_file, keep_for, masked_file, read_sent_file, save_in_inbox};
+pub(crate) use membership::{belongs_now, confirm_membership, note_joining, note_leaving, set_private};
 pub(crate) use names::{Listing, Names, group_name};
-pub use service::{ConversationPage, RoomError, Rooms};
+pub use service::{ConversationPage, Rooms};
 pub(crate) use viewers::{known_readers, resumed_viewer, viewer, viewer_of};
 
 #[path = "../compat/rooms.rs"]

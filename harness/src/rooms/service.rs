@@ -1,10 +1,12 @@
 //! The use cases on rooms, each in a transaction of its own.
 
-use super::{agents, files, viewers};
+use super::error::RoomError;
+use super::{agents, enrolment, files, viewers};
 use crate::installation::Installation;
 use crate::store;
 use anyhow::Result;
 use circlet_core::address::Address;
+use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RecordId, TurnId};
 use circlet_core::input::MAX_UPLOAD_BYTES;
@@ -14,19 +16,6 @@ use circlet_core::room::Room;
 use circlet_core::turn_log::TurnState;
 use circlet_core::visibility::Viewer;
 use std::sync::Arc;
-
-#[derive(Debug, thiserror::Error)]
-pub enum RoomError {
-    #[error("this circle cannot hand in files")]
-    TakesNoFiles,
-    #[error("the file is larger than {} MiB", MAX_UPLOAD_BYTES >> 20)]
-    FileTooBig,
-    #[error("there is no such request")]
-    NoSuchRequest,
-    /// Not a refusal: the store or the disk failed.
-    #[error(transparent)]
-    Fault(#[from] anyhow::Error),
-}
 
 /// A stretch of a room's conversation, oldest first.
 pub struct ConversationPage {
@@ -53,6 +42,23 @@ impl Rooms {
         self.installation.store.read(store::rooms::groups)
     }
 
+    /// Gives all who belong to a group at least `circle`, or with `None` ends that. It is on the disk when this returns.
+    pub fn enrol(&self, by: &Person, group: &Address, circle: Option<Circle>) -> Result<Room, RoomError> {
+        let room = self.installation.store.try_write(|db| enrolment::enrol(db, by, group, circle))?;
+        self.installation.store.sync()?;
+        Ok(room)
+    }
+
+    /// Each enrolled group with its circle.
+    pub fn enrolled(&self) -> Result<Vec<(Room, Circle)>> {
+        self.installation.store.read(enrolment::enrolled_groups)
+    }
+
+    /// A person with no more trust from enrolment than their chat service confirms now.
+    pub async fn confirmed(&self, person: Person) -> Result<Person> {
+        Ok(enrolment::confirm_enrolment(&self.installation, person).await?.person)
+    }
+
     /// Newest first.
     pub fn terminal_sessions(&self, limit: u32) -> Result<Vec<Room>> {
         self.installation.store.read(|db| store::rooms::terminal_sessions(db, limit))
@@ -60,9 +66,12 @@ impl Rooms {
 
     /// What someone may see in their direct chat.
     pub fn viewer_of(&self, identity: &Identity) -> Result<Viewer> {
-        self.installation
-            .store
-            .read(|db| viewers::viewer_of(db, &store::people::get(db, identity)?, &self.installation.policy()))
+        self.viewer_as(&self.installation.store.read(|db| store::people::get(db, identity))?)
+    }
+
+    /// As [`Self::viewer_of`], for someone whose circle has been confirmed.
+    pub fn viewer_as(&self, person: &Person) -> Result<Viewer> {
+        self.installation.store.read(|db| viewers::viewer_of(db, person, &self.installation.policy()))
     }
 
     /// Drops the less trusted exchanges from a room's conversation.

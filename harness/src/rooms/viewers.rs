@@ -49,7 +49,10 @@ fn in_direct_rooms(db: &Db, person: &Person, place: RoomId, circle: Circle, poli
 fn read_by(db: &Db, readers: Vec<Identity>, place: RoomId, circle: Circle, policy: &Policy) -> Result<Viewer> {
     let groups = readers.iter().map(|reader| store::rooms::groups_of(db, reader)).collect::<Result<Vec<_>>>()?;
     let shared_by_all = groups.into_iter().reduce(|one, other| &one & &other).unwrap_or_default();
-    Ok(Viewer::new(circle, policy.row(circle), place, shared_by_all).read_by(readers))
+    let row = policy.row(circle);
+    let viewer = Viewer::new(circle, row, place, shared_by_all).read_by(readers);
+    let is_kept_out = circle != Circle::Owner && !row.recall_groups.is_empty();
+    Ok(if is_kept_out { viewer.without(store::rooms::private_groups(db)?) } else { viewer })
 }
 
 /// Everyone who reads a room, or nobody when they are not all accounted for.

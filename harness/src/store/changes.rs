@@ -43,10 +43,11 @@ pub(crate) fn of_turn(db: &Db, turn: TurnId) -> Result<Vec<Change>> {
     db.all("SELECT * FROM changes WHERE turn = ? ORDER BY id DESC", [turn])
 }
 
-/// This person's latest turn in a room that has changes left to undo.
+/// This person's latest turn in a room that has changes of files or lists left to undo.
 pub(crate) fn last_turn(db: &Db, room: RoomId, identity: &Identity) -> Result<Option<TurnId>> {
-    let sql = "SELECT turn FROM changes JOIN turns ON turns.id = turn WHERE room = ? AND identity = ?
-               ORDER BY changes.id DESC LIMIT 1";
+    let sql = "SELECT max(id) FROM turns WHERE room = ? AND identity = ? AND id IN (
+                   SELECT turn FROM changes UNION SELECT turn FROM wordings UNION SELECT ticked_in FROM entries
+                   UNION SELECT turn FROM lists WHERE options = '[]')";
     db.value(sql, (room, identity))
 }
 

@@ -11,7 +11,8 @@ use circlet_core::grant::GrantScope;
 use circlet_core::guard::Grounds;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{
-    ChangeId, GrantId, InputId, JobId, LinkId, PassId, PersonId, RecordId, RequestId, RoomId, TaskId, TurnId,
+    BatchId, ChangeId, EntryId, GrantId, InputId, JobId, LinkId, ListId, PassId, PersonId, RecordId, RelayId,
+    RequestId, RoomId, TaskId, TurnId, WordingId,
 };
 use circlet_core::input::{Input, Lane};
 use circlet_core::job::JobState;
@@ -22,6 +23,7 @@ use circlet_core::phrases::Language;
 use circlet_core::policy::{Depth, Tick};
 use circlet_core::post::Post;
 use circlet_core::record::{Exchange, Role};
+use circlet_core::relay::RelayState;
 use circlet_core::request::{RequestedCall, Ruling};
 use circlet_core::room::AudienceReason;
 use circlet_core::rule::{Decision, Rule};
@@ -146,7 +148,8 @@ macro_rules! columns {
 columns!(bool, i32, u32, i64, f64, String, Vec<u8>, Value => |this| this, |value| FromSql::column_result(value));
 
 columns!(
-    Moment, ChangeId, GrantId, InputId, JobId, LinkId, PassId, PersonId, RecordId, RequestId, RoomId, TaskId, TurnId
+    Moment, BatchId, ChangeId, EntryId, GrantId, InputId, JobId, LinkId, ListId, PassId, PersonId, RecordId, RelayId,
+    RequestId, RoomId, TaskId, TurnId, WordingId
     => |this| this.0, |value| value.as_i64().map(Self)
 );
 
@@ -164,15 +167,15 @@ columns!(Depth => |this| this.number(), |value| {
 
 // As the text of their `Display` and `FromStr`.
 columns!(
-    Address, AudienceReason, Decision, Identity, JobState, Lane, Language, PassPurpose, PlaceKind, RetryOutcome, Role, Rule, Ruling,
-    TaskKind, Tick, TurnState
+    Address, AudienceReason, Decision, Identity, JobState, Lane, Language, PassPurpose, PlaceKind, RelayState, RetryOutcome,
+    Role, Rule, Ruling, TaskKind, Tick, TurnState
     => |this| this.to_string(), |value| value.as_str()?.parse().map_err(FromSqlError::other)
 );
 
 // As JSON, so their serde shape is part of the store's format.
 columns!(
     Authors, Authorship, Checkpoint, Exchange, FileScan, GrantScope, Grounds, Inherited, Input, KnownLinks, Labels, Message, Post, Provenance, RequestedCall,
-    Vec<Identity>, Vec<RoomId>, Vec<Address>
+    Vec<Address>, Vec<Identity>, Vec<Provenance>, Vec<RoomId>, Vec<String>
     => |this| serde_json::to_string(this)?, |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );
 

@@ -22,10 +22,17 @@ pub(crate) fn was_removed(db: &Db, identity: &Identity) -> Result<bool> {
 pub(crate) fn rename(db: &Db, old: &Identity, new: &Identity) -> Result<()> {
     db.run("DELETE FROM tasks WHERE identity = ?", [old])?;
     db.run("UPDATE identities SET is_removed = 0 WHERE identity = ?", [old])?;
-    for table in ["identities", "records", "turns", "usage", "approvals", "jobs", "inbox", "grants"] {
+    for table in
+        ["identities", "records", "turns", "usage", "approvals", "jobs", "inbox", "grants", "wordings", "mutes"]
+    {
         db.run(&format!("UPDATE {table} SET identity = ? WHERE identity = ?"), (new, old))?;
     }
-    for (table, column) in [("records", "authors"), ("file_labels", "authorship")] {
+    for (table, column) in [("lists", "creator"), ("relays", "sender"), ("mutes", "sender")] {
+        db.run(&format!("UPDATE {table} SET {column} = ? WHERE {column} = ?"), (new, old))?;
+    }
+    for (table, column) in
+        [("records", "authors"), ("file_labels", "authorship"), ("lists", "authorship"), ("wordings", "authorship")]
+    {
         let sql = format!(
             "UPDATE {table} SET {column} = replace({column}, json_quote(?1), json_quote(?2)) WHERE instr({column}, json_quote(?1))"
         );
@@ -117,6 +124,7 @@ pub(crate) fn forget_details(db: &Db, person: &Person) -> Result<()> {
     let sql = "UPDATE people SET given_name = NULL, timezone = NULL
                WHERE id = ?1 OR id IN (SELECT former_person FROM identities WHERE person = ?1)";
     db.run(sql, [person.id])?;
+    db.run("DELETE FROM mutes WHERE identity IN (SELECT identity FROM identities WHERE person = ?)", [person.id])?;
     let sql =
         "UPDATE identities SET own_name = NULL, language = NULL, last_seen = NULL, last_chat = NULL WHERE person = ?";
     db.run(sql, [person.id]).map(drop)

@@ -41,7 +41,7 @@ pub(crate) fn restore(db: &Db, places: &[RoomId], others: &[RoomId]) -> Result<(
     bring_back(db, db.all(sql, (places.to_vec(), others.to_vec()))?)
 }
 
-/// For a note that is erased: brings back those of other people that it had replaced.
+/// For a note or a published fact that is erased: brings back those of other people that it had replaced.
 pub(crate) fn restore_others(db: &Db, erased: &Record) -> Result<()> {
     let sql = "SELECT * FROM records WHERE replaced_by = ? AND identity IS NOT ?";
     bring_back(db, db.all(sql, (erased.id, &erased.identity))?)

@@ -10,7 +10,7 @@ use circlet_core::pass::{Pass, PassPurpose};
 use circlet_core::text;
 use circlet_core::time::Moment;
 
-from_row!(Pass { id, purpose, identity, circle, created, expires, last_used });
+from_row!(Pass { id, purpose, identity, circle, uses, created, expires, last_used });
 
 /// Returns the secret, which cannot be had again.
 pub(crate) fn issue(
@@ -31,6 +31,10 @@ pub(crate) fn issue(
 pub(crate) fn valid(db: &Db, purpose: PassPurpose, secret: &str) -> Result<Option<Pass>> {
     let sql = "SELECT * FROM passes WHERE hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)";
     db.one(sql, (text::sha256(secret.trim()), purpose, db.now))
+}
+
+pub(crate) fn set_uses(db: &Db, id: PassId, uses: u32) -> Result<()> {
+    db.run("UPDATE passes SET uses = ? WHERE id = ?", (uses, id)).map(drop)
 }
 
 pub(crate) fn note_use(db: &Db, id: PassId) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::column::Parameters;
 use super::db::Db;
+use super::enrolments;
 use super::wake::Wake;
 use anyhow::Result;
 use chrono_tz::Tz;
@@ -11,6 +12,7 @@ use circlet_core::ids::PersonId;
 use circlet_core::person::Person;
 use circlet_core::phrases::Language;
 use circlet_core::text;
+use circlet_core::time::Moment;
 
 from_row!(Person {
     id,
@@ -19,6 +21,7 @@ from_row!(Person {
     circle,
     placed,
     until,
+    enrolled,
     blocked,
     deputy_until,
     given_name,
@@ -40,7 +43,7 @@ pub(crate) fn get(db: &Db, identity: &Identity) -> Result<Person> {
     let sql = concat!(
         "SELECT id, ?1 AS identity, ",
         linked!(),
-        " AS linked, 4 AS circle, placed, until, coalesce(blocked, 0) AS blocked, deputy_until, given_name, own_name,
+        " AS linked, 4 AS circle, placed, until, enrolled, coalesce(blocked, 0) AS blocked, deputy_until, given_name, own_name,
           timezone, language, last_seen
           FROM (SELECT 1) LEFT JOIN identities own ON identity = ?1 LEFT JOIN people ON id = person"
     );
@@ -55,7 +58,7 @@ pub(crate) fn is_blocked(db: &Db, identity: &Identity) -> Result<bool> {
 /// One entry for each identity.
 fn people_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec<Person>> {
     let sql = format!(
-        "SELECT id, identity, {} AS linked, 4 AS circle, placed, until, blocked, deputy_until, given_name, own_name,
+        "SELECT id, identity, {} AS linked, 4 AS circle, placed, until, enrolled, blocked, deputy_until, given_name, own_name,
          timezone, language, last_seen FROM people JOIN identities own ON person = id WHERE {condition}",
         linked!()
     );
@@ -63,21 +66,31 @@ fn people_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec
     Ok(people.into_iter().map(|person| person.settled(db.now)).collect())
 }
 
-/// Those whom a person has placed or blocked, most trusted first.
+/// Those whom a person has placed, enrolled or blocked, most trusted first.
 pub(crate) fn listed(db: &Db) -> Result<Vec<Person>> {
-    let mut people = people_where(db, "placed IS NOT NULL OR blocked", [])?;
-    people.retain(|person| person.placed.is_some() || person.blocked);
+    let mut people = people_where(db, "placed IS NOT NULL OR enrolled IS NOT NULL OR blocked", [])?;
+    people.retain(Person::is_listed);
     people.sort_by_key(|person| (person.circle.number(), person.identity.clone()));
     Ok(people)
 }
 
 pub(crate) fn recent_strangers(db: &Db, limit: u32) -> Result<Vec<Person>> {
-    people_where(db, "placed IS NULL AND NOT blocked AND identity != 'cli' ORDER BY last_seen DESC LIMIT ?", [limit])
+    let unknown = "placed IS NULL AND enrolled IS NULL AND NOT blocked AND identity != 'cli'";
+    people_where(db, &format!("{unknown} ORDER BY last_seen DESC LIMIT ?"), [limit])
 }
 
-/// Those placed in `circle` or a more trusted one.
+pub(crate) fn blocked(db: &Db) -> Result<Vec<Identity>> {
+    db.values("SELECT identity FROM people JOIN identities ON person = id WHERE blocked ORDER BY id DESC", [])
+}
+
+/// Those who have written in a chat service's direct chat since then, and are not blocked.
+pub(crate) fn chatting_since(db: &Db, since: Moment) -> Result<Vec<Person>> {
+    people_where(db, "last_chat > ? AND NOT blocked", [since])
+}
+
+/// Those placed or enrolled in `circle` or a more trusted one.
 pub(crate) fn placed_from(db: &Db, circle: Circle) -> Result<Vec<Person>> {
-    let mut people = people_where(db, "placed <= ?", [circle])?;
+    let mut people = people_where(db, "placed <= ?1 OR enrolled <= ?1", [circle])?;
     people.retain(|person| person.circle.is_at_least(circle) && !person.blocked);
     Ok(people)
 }
@@ -119,8 +132,19 @@ pub(crate) fn set_trust(db: &Db, person: &Person) -> Result<()> {
     db.run(sql, (person.placed, person.until, person.blocked, &person.given_name, person.deputy_until, id)).map(drop)
 }
 
+pub(crate) fn end_deputyship(db: &Db, person: &Person) -> Result<()> {
+    db.run("UPDATE people SET deputy_until = NULL WHERE id = ?", [person.id]).map(drop)
+}
+
 pub(crate) fn set_timezone(db: &Db, identity: &Identity, zone: Tz) -> Result<()> {
     db.run("UPDATE people SET timezone = ? WHERE id = ?", (zone.name(), find_or_add(db, identity)?)).map(drop)
+}
+
+/// For someone who has a circle before they have ever spoken.
+pub(crate) fn note_known(db: &Db, identity: &Identity, name: Option<&str>) -> Result<()> {
+    find_or_add(db, identity)?;
+    let sql = "UPDATE identities SET own_name = coalesce(?, own_name) WHERE identity = ?";
+    db.run(sql, (name.map(|name| text::excerpt(name, 64)), identity)).map(drop)
 }
 
 pub(crate) fn note_direct_chat(db: &Db, identity: &Identity) -> Result<()> {
@@ -139,7 +163,8 @@ pub(crate) fn link(db: &Db, to: &Identity, other: &Identity) -> Result<()> {
     let sql =
         "UPDATE people SET timezone = coalesce(timezone, (SELECT timezone FROM people WHERE id = ?)) WHERE id = ?";
     db.run(sql, (former, person))?;
-    db.run("UPDATE identities SET person = ?, former_person = ? WHERE identity = ?", (person, former, other)).map(drop)
+    db.run("UPDATE identities SET person = ?, former_person = ? WHERE identity = ?", (person, former, other))?;
+    enrolments::settle(db, other).map(drop)
 }
 
 /// Makes an identity a person of its own again: the one that it was before it was linked, or else a new one.
@@ -150,5 +175,7 @@ pub(crate) fn unlink(db: &Db, identity: &Identity) -> Result<()> {
     };
     let sql = "UPDATE people SET timezone = (SELECT timezone FROM people WHERE id = ?) WHERE id = ?";
     db.run(sql, (find_or_add(db, identity)?, own))?;
-    db.run("UPDATE identities SET person = ?, former_person = NULL WHERE identity = ?", (own, identity)).map(drop)
+    let parted = get(db, identity)?;
+    db.run("UPDATE identities SET person = ?, former_person = NULL WHERE identity = ?", (own, identity))?;
+    parted.identities().try_for_each(|identity| enrolments::settle(db, identity).map(drop))
 }

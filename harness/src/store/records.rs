@@ -9,7 +9,7 @@ use circlet_core::ids::{RecordId, RoomId, TurnId};
 use circlet_core::record::{NewRecord, Record, Role};
 use circlet_core::room::Room;
 use circlet_core::time::Moment;
-use circlet_core::visibility::{Provenance, Viewer};
+use circlet_core::visibility::{PlaceKind, Provenance, Viewer};
 
 from_row!(Record {
     id,
@@ -111,9 +111,17 @@ pub(crate) fn in_room(
     Ok(records)
 }
 
-/// A room's records of one role, oldest first.
+/// Whether anything is published that `circle` may see.
+pub(crate) fn has_published(db: &Db, circle: Circle) -> Result<bool> {
+    Ok(db.count("SELECT 1 FROM records WHERE kind = 'published' AND privacy >= ? LIMIT 1", [circle])? > 0)
+}
+
+/// A room's records of one role that nothing has replaced, oldest first.
 pub(crate) fn with_role(db: &Db, room: RoomId, role: Role, after: RecordId) -> Result<Vec<Record>> {
-    db.all("SELECT * FROM records WHERE room = ? AND id > ? AND role = ? ORDER BY id", (room, after, role))
+    db.all(
+        "SELECT * FROM records WHERE room = ? AND id > ? AND role = ? AND replaced_by IS NULL ORDER BY id",
+        (room, after, role),
+    )
 }
 
 /// In any room, newest first.
@@ -196,7 +204,8 @@ pub(crate) fn refile(db: &Db, id: RecordId, to: &Room) -> Result<Option<RecordId
 
 /// Gives a record a new id, under which the index takes it in afresh, in the room `to`.
 pub(super) fn add_again(db: &Db, record: Record, to: &Room) -> Result<RecordId> {
-    let provenance = Provenance { privacy: record.privacy, ..to.provenance() };
+    let kind = if record.kind == PlaceKind::Published { record.kind } else { to.address.kind() };
+    let provenance = Provenance { place: to.place, kind, privacy: record.privacy };
     let sources = db.values("SELECT source FROM derivations WHERE record = ?", [record.id])?;
     db.run("DELETE FROM records WHERE id = ?", [record.id])?;
     db.run("INSERT INTO erasures (record) VALUES (?)", [record.id])?;

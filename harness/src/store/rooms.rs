@@ -38,7 +38,11 @@ fn rooms_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec<
     let mut rooms: Vec<Room> = db.all(&format!("{SELECT} WHERE {condition}"), params)?;
     for room in &mut rooms {
         if let Some(person) = room.address.person() {
-            room.audience = people::get(db, &person)?.circle;
+            let person = people::get(db, &person)?;
+            room.audience = person.circle;
+            if person.rests_on_enrolment() {
+                room.reason = AudienceReason::Enrolled;
+            }
         }
     }
     Ok(rooms)
@@ -100,15 +104,30 @@ pub(crate) fn set_audience(
     place: RoomId,
     audience: Circle,
     reason: AudienceReason,
-    members: &[Identity],
     unknown: Option<u32>,
 ) -> Result<()> {
     db.run(
         "UPDATE rooms SET audience = ?, reason = ?, checked = ?, unknown_readers = ? WHERE id = ?",
         (audience, reason, db.now, unknown, place),
-    )?;
+    )
+    .map(drop)
+}
+
+pub(crate) fn set_members(db: &Db, place: RoomId, members: &[Identity]) -> Result<()> {
     db.run("DELETE FROM members WHERE place = ?", [place])?;
-    members.iter().try_for_each(|member| db.run("INSERT INTO members VALUES (?, ?)", (place, member)).map(drop))
+    members.iter().try_for_each(|member| add_member(db, place, member))
+}
+
+pub(crate) fn add_member(db: &Db, place: RoomId, member: &Identity) -> Result<()> {
+    db.run("INSERT OR IGNORE INTO members VALUES (?, ?)", (place, member)).map(drop)
+}
+
+pub(crate) fn private_groups(db: &Db) -> Result<HashSet<RoomId>> {
+    Ok(db.values("SELECT id FROM rooms WHERE is_private", [])?.into_iter().collect())
+}
+
+pub(crate) fn set_private(db: &Db, place: RoomId, is_private: bool) -> Result<()> {
+    db.run("UPDATE rooms SET is_private = ? WHERE id = ?", (is_private, place)).map(drop)
 }
 
 /// The last confirmed audience stays, so that a failure makes no record less private.
@@ -127,7 +146,8 @@ pub(crate) fn note_change_of_readers(db: &Db, place: RoomId) -> Result<()> {
 
 /// Where every reader was known, a joiner is too, so that the next check looks for them however late it comes.
 pub(crate) fn add_joiner(db: &Db, place: RoomId, who: &Identity) -> Result<()> {
-    let sql = "INSERT OR IGNORE INTO members SELECT id, ?2 FROM rooms WHERE id = ?1 AND unknown_readers = 0";
+    let sql = "INSERT OR IGNORE INTO members SELECT id, ?2 FROM rooms WHERE id = ?1 AND unknown_readers = 0
+               AND enrolled IS NULL";
     db.run(sql, (place, who)).map(drop)
 }
 
@@ -179,13 +199,14 @@ pub(crate) fn move_group(db: &Db, old: &Address, new: &Address) -> Result<()> {
     if let Some(early) = find(db, new)? {
         db.run("UPDATE rooms SET address = 'archive:moved-' || id WHERE id = ?", [early.id])?;
         db.run("UPDATE rooms SET place = ? WHERE place = ?", (kept.id, early.id))?;
-        for table in ["inbox", "outbox", "tasks", "turns", "jobs", "approvals", "records"] {
+        for table in ["inbox", "outbox", "tasks", "turns", "jobs", "approvals", "records", "relays"] {
             db.run(&format!("UPDATE {table} SET room = ? WHERE room = ?"), (kept.id, early.id))?;
         }
         db.wake(Wake::Everything);
     }
     // Message ids start again at the new address.
     db.run("DELETE FROM shown WHERE place = ?", [kept.id])?;
+    db.run("DELETE FROM list_messages WHERE room = ?", [kept.id])?;
     db.run("UPDATE rooms SET address = ?, checked = 0 WHERE id = ?", (new, kept.id)).map(drop)
 }
 

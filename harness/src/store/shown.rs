@@ -22,6 +22,10 @@ pub(crate) fn record(db: &Db, place: RoomId, message: &MessageId) -> Result<Opti
     db.value("SELECT record FROM shown WHERE place = ? AND message = ?", (place, message))
 }
 
+pub(crate) fn request(db: &Db, place: RoomId, message: &MessageId) -> Result<Option<RequestId>> {
+    db.value("SELECT approval FROM shown WHERE place = ? AND message = ?", (place, message))
+}
+
 pub(crate) fn card_message(db: &Db, place: RoomId, approval: RequestId) -> Result<Option<MessageId>> {
     db.value("SELECT message FROM shown WHERE approval = ? AND place = ?", (approval, place))
 }

@@ -39,10 +39,11 @@ pub(crate) fn due(db: &Db, limit: u32) -> Result<Vec<Task>> {
     db.all("SELECT * FROM tasks WHERE next <= ? ORDER BY next LIMIT ?", (db.now, limit))
 }
 
-/// When a task or a request's expiry is next due.
+/// When a task, a request's expiry or a poll's closing is next due.
 pub(crate) fn next_due(db: &Db) -> Result<Option<Moment>> {
     let sql = "SELECT min(due) FROM (SELECT min(next) AS due FROM tasks WHERE next IS NOT NULL
-               UNION ALL SELECT min(expires) FROM approvals WHERE ruling IS NULL)";
+               UNION ALL SELECT min(expires) FROM approvals WHERE ruling IS NULL
+               UNION ALL SELECT min(closes) FROM lists WHERE closes IS NOT NULL AND NOT is_closed)";
     db.value(sql, [])
 }
 

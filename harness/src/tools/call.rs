@@ -8,11 +8,12 @@ use crate::installation::Installation;
 use crate::recall::{Documents, Recall};
 use crate::store::Db;
 use crate::{background, posts};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use circlet_core::authorship::Authorship;
 use circlet_core::guard::{Facts, Reach, Subject};
 use circlet_core::ids::TurnId;
 use circlet_core::post::Content;
+use circlet_core::release::Release;
 use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ pub(crate) struct PermittedCall {
     pub facts: Facts,
     pub reach: Reach,
     pub files: FileView,
-    /// Whose words the arguments are: the turn's, or a person's who has confirmed them whole.
+    /// Whose words the arguments are: the turn's, or a person's who has typed them or confirmed them whole.
     pub authorship: Authorship,
 }
 
@@ -33,6 +34,11 @@ impl PermittedCall {
             Subject::Read(path) | Subject::Write(path) => Ok(path),
             _ => bail!("the guard was told of no file"),
         }
+    }
+
+    /// The words and the readers that the guard judged.
+    pub fn release(&self) -> Result<&Release> {
+        self.facts.release().context("the readers were not worked out")
     }
 }
 

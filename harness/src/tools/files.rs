@@ -9,7 +9,7 @@ use crate::file_labels::{drafts, marking};
 use crate::installation::Installation;
 use crate::store::changes::Change;
 use crate::store::{self, Db};
-use crate::{home, random};
+use crate::{home, lists, random};
 use anyhow::{Context, Result, ensure};
 use circlet_core::authorship::Authorship;
 use circlet_core::file_label::FileLabel;
@@ -57,7 +57,7 @@ fn keep_in_trash(installation: &Installation, turn: TurnId, path: &Path, content
     Ok(name)
 }
 
-/// Restores what a turn replaced. What stands there now goes to the trash. Returns the paths.
+/// Restores what a turn replaced. What stands there now goes to the trash. Returns the paths and the lists.
 pub(crate) fn undo(installation: &Installation, by: &Identity, turn: TurnId) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for Change { id: change, path: name, replaced, authorship, was_private_to, .. } in
@@ -95,9 +95,16 @@ pub(crate) fn undo(installation: &Installation, by: &Identity, turn: TurnId) -> 
         installation.store.write(|db| store::changes::remove(db, change))?;
         paths.extend((!paths.contains(&name)).then_some(name));
     }
-    let details = json!({"turn": turn, "files": paths.len()});
-    installation.store.write(|db| audit::record(db, AuditEvent::TurnUndone, by, details))?;
-    Ok(paths)
+    installation.store.write(|db| {
+        let lists = lists::undo(db, turn)?;
+        audit::record(
+            db,
+            AuditEvent::TurnUndone,
+            by,
+            json!({"turn": turn, "files": paths.len(), "lists": lists.len()}),
+        )?;
+        Ok(paths.into_iter().chain(lists.iter().map(|list| format!("list #{}", list.id))).collect())
+    })
 }
 
 /// A file that a call would replace, if there is one.

@@ -5,13 +5,16 @@ pub mod builtin;
 mod call;
 mod files;
 mod inner_commands;
+mod listing;
 pub mod mcp;
 mod memory;
 mod output;
 mod pins;
 mod probe;
+mod public;
 mod public_address;
 mod scheduling;
+mod sending;
 mod service_json;
 mod spec;
 #[cfg(test)]

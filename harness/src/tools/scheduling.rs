@@ -24,7 +24,16 @@ pub(super) fn create(kind: TaskKind, text: String, when: When, context: &CallCon
     let turn = context.turn;
     let new = NewTask { kind, text, when, zone: turn.zone, origin: Some(context.turn_id), restraints: turn.restraints };
     context.installation.store.write(|db| {
-        let task = later::schedule(db, &turn.policy, &turn.person, &turn.room, &turn.labels, new)?;
+        let task = match context.permitted.facts.release() {
+            Some(release) => later::schedule_for(
+                db,
+                turn,
+                new,
+                context.permitted.authorship.clone(),
+                release.terms.addressees.clone(),
+            )?,
+            None => later::schedule(db, &turn.policy, &turn.person, &turn.room, &turn.labels, new)?,
+        };
         context.post(db, Content::Plain(task.confirmation(turn.person.language())))?;
         Ok(ToolOutput::of(task.confirmation(Language::English)))
     })

@@ -54,6 +54,7 @@ impl ToolSpec {
             (_, property) => match property["type"].as_str() {
                 Some("integer" | "number") => property.get("minimum").cloned().unwrap_or(json!(1)),
                 Some("boolean") => json!(false),
+                Some("array") if property["items"]["type"] == "string" => json!(["one", "two"]),
                 Some("array") => json!([]),
                 Some("object") => json!({}),
                 _ => json!("example"),
@@ -132,7 +133,7 @@ impl ToolSpec {
 
 fn coerce(value: &mut Value, kind: &str) {
     let coerced = match (&*value, kind) {
-        (Value::String(text), "integer" | "number" | "boolean") => {
+        (Value::String(text), "integer" | "number" | "boolean" | "array") => {
             serde_json::from_str(text.trim().trim_start_matches('#')).ok()
         }
         (Value::Number(number), "string") => Some(number.to_string().into()),

@@ -59,6 +59,7 @@ impl GuardedHome {
             map,
             labels,
             is_question: false,
+            is_drafting: false,
             has_task_grant: false,
             inherited_mode: None,
             mode: None,
@@ -77,7 +78,16 @@ impl GuardedHome {
             .read(|db| {
                 Ok(examine(
                     claim,
-                    &LiveLookup { db, channels, map: &self.map, allowances, link_bits, engagement: None },
+                    &LiveLookup {
+                        db,
+                        channels,
+                        map: &self.map,
+                        allowances,
+                        link_bits,
+                        engagement: None,
+                        turn: None,
+                        answered_relay: None,
+                    },
                 )
                 .unwrap())
             })
@@ -148,7 +158,7 @@ fn the_table_decides_by_speaker_audience_and_influence() {
         (labels(Owner, Owner, Others), "++????+?+?"),
         (labels(Owner, Others, Others), "??????????"),
         (labels(Board, Board, Board), "+???+?+++?"),
-        (labels(Insiders, Insiders, Insiders), "+-------+-"),
+        (labels(Insiders, Insiders, Insiders), "+-------+?"),
         (labels(Others, Others, Others), "----------"),
     ] {
         let letter = |call| ['+', '?', '-'][world.decide(&world.situation(&labels), call).summary().0 as usize];

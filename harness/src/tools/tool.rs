@@ -71,6 +71,8 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const EFFECT: Effect;
     const ARGUMENT_READERS: ArgumentReaders;
     const RESULT_AUTHORS: ResultAuthors;
+    /// Whether a row without it is shown it all the same, when its speaker may ask the owner.
+    const IS_WORTH_ASKING_FOR: bool = true;
 
     /// What the guard must look into before this call runs. An error refuses the arguments.
     fn touches(&self) -> Result<Touches>;
@@ -99,6 +101,7 @@ pub struct BuiltinTool {
     pub name: &'static str,
     pub(super) description: &'static str,
     pub(super) labels: ToolLabels,
+    pub(super) is_worth_asking_for: bool,
     pub(super) schema: fn() -> Value,
     pub(super) is_set_up: fn(&Config) -> bool,
     pub(super) is_of_use_to: fn(&PolicyRow) -> bool,
@@ -117,6 +120,7 @@ impl BuiltinTool {
                 argument_readers: T::ARGUMENT_READERS,
                 result_authors: T::RESULT_AUTHORS,
             },
+            is_worth_asking_for: T::IS_WORTH_ASKING_FOR,
             schema: schema_of::<T>,
             is_set_up: T::is_set_up,
             is_of_use_to: T::is_of_use_to,
@@ -134,8 +138,10 @@ fn schema_of<T: JsonSchema>() -> Value {
     for (name, property) in full["properties"].as_object().into_iter().flatten() {
         // An optional argument's type is a list of its own and "null".
         let mut plain = json!({"type": property["type"].get(0).unwrap_or(&property["type"])});
-        if let Some(description) = property.get("description") {
-            plain["description"] = description.clone();
+        for key in ["description", "items"] {
+            if let Some(value) = property.get(key) {
+                plain[key] = value.clone();
+            }
         }
         properties.insert(name.clone(), plain);
     }

@@ -4,6 +4,7 @@ use super::call::{CallContext, PermittedCall};
 use super::mcp::McpServers;
 use super::output::{MAX_RESULT_BYTES, ToolOutput};
 use super::probe::Probe;
+use super::public::PublicFiles;
 use super::spec::{Origin, ToolSpec};
 use super::{actions, builtin};
 use crate::confirmer::FileChange;
@@ -36,6 +37,7 @@ pub struct Toolbox {
     skills: Arc<Skills>,
     mcp: Arc<McpServers>,
     documents: Arc<Mutex<Documents>>,
+    pub(crate) public: PublicFiles,
     actions: Vec<Arc<ToolSpec>>,
     pub(crate) probe: Option<Arc<dyn Probe>>,
 }
@@ -52,7 +54,16 @@ impl Toolbox {
         #[cfg(test)]
         let actions = actions.chain(probe.as_ref().and_then(|probe| probe.served_tool()));
         let actions = actions.collect();
-        Self { installation, recall, skills, mcp, documents: Arc::default(), actions, probe }
+        Self {
+            installation,
+            recall,
+            skills,
+            mcp,
+            documents: Arc::default(),
+            public: PublicFiles::default(),
+            actions,
+            probe,
+        }
     }
 
     /// Every tool that this installation has now, in a fixed order.
@@ -69,10 +80,10 @@ impl Toolbox {
     pub fn offered(&self, policy: &Policy, labels: &Labels) -> Vec<Arc<ToolSpec>> {
         let (row, speaker) = (policy.row(labels.circle()), policy.row(labels.speaker()));
         let mut tools = self.all();
-        tools.retain(|spec| row.has_tool(&spec.name) || speaker.escalate);
         tools.retain(|spec| match spec.origin {
-            Origin::Builtin(tool) => (tool.is_of_use_to)(speaker),
-            Origin::Action(_) | Origin::Mcp { .. } => true,
+            Origin::Builtin(tool) if !(tool.is_of_use_to)(speaker) => false,
+            Origin::Builtin(tool) => row.has_tool(&spec.name) || speaker.escalate && tool.is_worth_asking_for,
+            Origin::Action(_) | Origin::Mcp { .. } => row.has_tool(&spec.name) || speaker.escalate,
         });
         tools
     }
@@ -110,7 +121,9 @@ impl Toolbox {
         turn_id: TurnId,
         files: FileView,
     ) -> Labelled<ToolOutput> {
+        let is_typed = permit.rule() == Rule::OwnWords;
         let (facts, reach, confirmed_by) = permit.spend();
+        let confirmed_by = confirmed_by.or_else(|| is_typed.then(|| turn.person.identity.clone()));
         let confirmer =
             confirmed_by.and_then(|identity| self.installation.store.read(|db| store::people::get(db, &identity)).ok());
         let authorship = confirmer.map_or_else(|| turn.labels.authorship(), |person| person.authorship());

@@ -76,6 +76,7 @@ impl ActiveTurn {
         let is_plan = context.session.as_ref().is_some_and(|session| session.mode == Mode::Plan);
         let mut offered = services.tools.offered(&context.policy, &context.labels);
         offered.retain(|spec| model.is_offered(&spec.name) && (!is_plan || spec.labels.effect == Effect::Read));
+        offered.retain(|spec| !checkpoint.purpose.is_draft() || spec.labels.only_looks());
         if !checkpoint.recalled.is_empty() || !checkpoint.recall_calls.is_empty() {
             context.labels.note_recall(&checkpoint.members);
         }

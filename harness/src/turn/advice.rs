@@ -1,6 +1,7 @@
 //! What the model is told would work instead of a refused call, so that it can tell the person.
 
 use crate::context::TurnContext;
+use circlet_core::circle::Circle;
 use circlet_core::phrases::{self, Language};
 use circlet_core::rule::Rule;
 
@@ -18,6 +19,11 @@ pub(super) fn after_refusal(rule: Rule, tool: &str, context: &TurnContext) -> St
     let rights = match tool {
         _ if rule != Rule::OutsideRow => String::new(),
         _ if !row.has_tool(tool) => listed("use", &row.tools),
+        "send_message" | "remind" | "poll" | "list_create" | "memory_publish" if row.sends_messages() => listed(
+            "write to its own groups and to people of",
+            &row.write_to.iter().map(Circle::to_string).collect::<Vec<_>>(),
+        ),
+        "send_message" | "remind" | "poll" | "list_create" | "memory_publish" => String::new(),
         "bash" => listed("run", &row.commands),
         "write" | "edit" => listed("write in", &[&row.write[..], &row.drafts].concat()),
         _ => listed("read", &row.read),

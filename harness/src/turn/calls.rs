@@ -195,13 +195,14 @@ impl ActiveTurn {
     }
 
     fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
-        let detail = refusal.detail.map(|detail| format!(": {detail}")).unwrap_or_default();
-        let reason = phrases::explain(refusal.rule, Language::English);
         let advice = super::advice::after_refusal(refusal.rule, &call.tool, &self.context);
-        let text = format!("Refused ({}): {reason}{detail}.{advice}", refusal.rule);
+        let text = format!("Refused ({}): {refusal}.{advice}", refusal.rule);
         self.watcher.send(Progress::Refused { tool: text::excerpt(&call.tool, 64), rule: refusal.rule });
 
         let mut output = Labelled::trusted(ToolOutput::failure(text));
+        if let Some(quoted) = &refusal.quotes {
+            output = output.also_from((**quoted).clone(), Phrase::CauseMemberNames.to_store(&[]));
+        }
         if refusal.rule == Rule::Veto {
             output = output.also_from(Authorship::outsiders(), Phrase::CausePlugin.to_store(&[]));
         }
@@ -265,8 +266,7 @@ impl ActiveTurn {
         let is_guarded = self.context.policy.row(self.context.labels.circle()).guards_ways_out(&self.context.labels);
         let goes_outside = permit.facts().labels().argument_readers == ArgumentReaders::Anyone;
         if let Some(allowance) = permit.facts().allowance()
-            && is_guarded
-            && goes_outside
+            && (is_guarded && goes_outside || rule == Rule::OwnWords)
         {
             self.checkpoint.allowances.spend(allowance);
         }

@@ -8,6 +8,7 @@ use crate::context::TurnContext;
 use crate::extensions::Hook;
 use crate::installation::Installation;
 use crate::progress::{Ending, Outcome, Progress, Watcher};
+use crate::tools::builtin;
 use crate::{recall, rulings, store};
 use anyhow::Result;
 use circlet_core::authorship::Authorship;
@@ -121,8 +122,10 @@ impl ActiveTurn {
                     return Ok(self.told(Ending::Parked(approval), Phrase::OwnerAsked, &[]));
                 }
             }
-            if let (TurnPurpose::Call, Some(Message::Tool { text, failed, .. })) =
-                (&self.checkpoint.purpose, self.prompt.conversation().steps.last())
+            let ends_with_its_call =
+                matches!(self.checkpoint.purpose, TurnPurpose::Call | TurnPurpose::Draft { is_written: true, .. });
+            if ends_with_its_call
+                && let Some(Message::Tool { text, failed, .. }) = self.prompt.conversation().steps.last()
             {
                 return Ok(End::new(if *failed { Ending::CallFailed } else { Ending::Answered }, text.clone()));
             }
@@ -137,13 +140,22 @@ impl ActiveTurn {
             if !makes_a_call && self.discard_retry()? {
                 continue;
             }
-            let Answer { mut text, calls, opaque, is_cut, .. } = match thought {
+            let Answer { mut text, mut calls, opaque, is_cut, .. } = match thought {
                 Ok(answer) => answer,
                 Err(fault) => return Ok(self.explain(&fault)),
             };
             self.checkpoint.model_calls += 1;
             let is_silent_task = text.is_empty() && self.checkpoint.purpose.task().is_some();
             let correction = if calls.is_empty() && !is_silent_task { self.correction(&mut text) } else { None };
+            if let TurnPurpose::Draft { asked, is_written } = &mut self.checkpoint.purpose
+                && calls.is_empty()
+                && correction.is_none()
+                && !text.is_empty()
+            {
+                // It takes the road of any message, to a card with the exact words.
+                calls.push(builtin::message_call(&asked.sender, &std::mem::take(&mut text)));
+                *is_written = true;
+            }
             if calls.is_empty() && correction.is_none() {
                 if text.is_empty() && !is_silent_task {
                     return Ok(self.told(Ending::Failed, Phrase::EmptyAnswer, &[]));

@@ -58,6 +58,7 @@ impl ActiveTurn {
                     self.prompt.conversation().steps.last().filter(|step| step.is_result()).cloned().as_slice(),
                 );
             }
+            TurnPurpose::Draft { .. } => return self.end_draft(db, end),
             TurnPurpose::Chat => (Role::Reply, end.text.clone()),
             TurnPurpose::Task { id, is_late, origin, asked_in, .. } => {
                 sources.extend(asked_in);
@@ -85,6 +86,17 @@ impl ActiveTurn {
             receipts::send(&self.installation, db, context, self.id)?;
         }
         Ok(())
+    }
+
+    /// Nothing of a draft is kept. If it was sent, the person hears when it arrives.
+    fn end_draft(&self, db: &Db, end: &End) -> Result<()> {
+        let told = match end.ending {
+            Ending::Answered => return Ok(()),
+            _ if end.is_on_request => return Ok(()),
+            Ending::CallFailed => Phrase::DraftNotSent.text(self.context.person.language()),
+            _ => end.text.clone(),
+        };
+        posts::send(db, &self.context.room, self.context.post(Content::Plain(told)))
     }
 
     fn deliver(&self, db: &Db, end: &End, draft: NewRecord) -> Result<()> {

@@ -7,6 +7,7 @@ use crate::rooms::AuthorCheck;
 use crate::store::{self, Db};
 use anyhow::Result;
 use circlet_core::allowance::{Allowances, KnownLinks};
+use circlet_core::authorship::Authorship;
 use circlet_core::checkpoint::Checkpoint;
 use circlet_core::circle::Circle;
 use circlet_core::ids::RecordId;
@@ -53,6 +54,7 @@ pub(super) fn surround(
     let limit = context.policy.depth(depth).history;
     let (mut history, start) = if has_own_history { Default::default() } else { stepped_history(db, context, depth)? };
     history.retain(|record| depth > Depth::BARE || record.role != Role::Summary);
+    history.retain(|record| !checkpoint.requests.contains(&record.id));
     let mut authors = AuthorCheck::new(db, &context.room, &context.person.identity)?;
     let has_dropped = drop_cleaned(&mut history, &mut authors, context)?;
     let cause = LazyCell::new(|| Phrase::CauseHistory.to_store(&[]));
@@ -123,18 +125,25 @@ fn learn_links(db: &Db, history: &[Record], allowances: &mut Allowances) -> Resu
 pub(super) fn hide_less_trusted(db: &Db, context: &TurnContext, checkpoint: &mut Checkpoint) -> Result<Vec<Record>> {
     let mut authors = AuthorCheck::new(db, &context.room, &context.person.identity)?;
     let labels = &context.labels;
+    let mut is_unwanted = |authorship: &Authorship| {
+        let now = authors.assess(authorship)?;
+        let exposes = now.exposed_by.is_some() && labels.exposed_by().is_none();
+        anyhow::Ok(exposes || !now.influence.is_at_least(labels.influence()))
+    };
+    for passage in std::mem::take(&mut checkpoint.passages) {
+        if !is_unwanted(&passage.authorship)? {
+            checkpoint.passages.push(passage);
+        }
+    }
     let mut kept = |ids: &mut Vec<RecordId>| {
         let mut records = store::records::existing(db, ids)?;
-        drop_exchanges(&mut records, |record| {
-            let now = authors.assess(&record.authorship())?;
-            let exposes = now.exposed_by.is_some() && labels.exposed_by().is_none();
-            Ok(exposes || !now.influence.is_at_least(labels.influence()))
-        })?;
+        drop_exchanges(&mut records, |record| is_unwanted(&record.authorship()))?;
         *ids = records.iter().map(|record| record.id).collect();
         anyhow::Ok(records)
     };
     let history = kept(&mut checkpoint.history)?;
     kept(&mut checkpoint.notes)?;
+    kept(&mut checkpoint.published)?;
     kept(&mut checkpoint.recalled)?;
     learn_links(db, &history, &mut checkpoint.allowances)?;
     Ok(history)

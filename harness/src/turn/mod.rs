@@ -9,6 +9,7 @@ mod finish;
 mod memories;
 mod pieces;
 mod prompt;
+mod published;
 mod recalling;
 mod retry;
 mod services;

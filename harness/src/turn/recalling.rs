@@ -95,7 +95,7 @@ async fn find(
     let search = Search {
         least_influence: taking.least,
         with_digests: depth == Depth::DEEP,
-        without: [&checkpoint.history[..], &checkpoint.notes].concat(),
+        without: [&checkpoint.history[..], &checkpoint.notes, &checkpoint.published, &checkpoint.requests].concat(),
         ..Search::new(asked, context.viewer.clone(), limit, context.zone)
     };
     let found = if is_uncued {

@@ -1,8 +1,8 @@
 //! From a batch of inputs to a stored turn: its labels, its depth, and the records that it is shown.
 
 use super::memories::{self, Surroundings};
-use super::recalling;
 use super::services::TurnServices;
+use super::{published, recalling};
 use crate::config::LearnerMode;
 use crate::context::{CleanStart, TurnContext};
 use crate::ingest::Ingested;
@@ -68,6 +68,16 @@ pub(crate) async fn open(
             checkpoint.purpose = TurnPurpose::Call;
             steps.push(Message::Assistant { text: String::new(), calls: vec![call.clone()], opaque: None });
         }
+        Input::Draft(draft) => {
+            // The message is this turn's request, so the turn has its sender's influence and none of anybody's own words.
+            let message = services.installation.store.read(|db| store::records::existing(db, &[draft.record]))?;
+            for message in message {
+                context.labels.absorb(message.authorship(), &Phrase::CauseRecord.to_store(&[&message.id]));
+                checkpoint.requests.push(message.id);
+                asked = message.text;
+            }
+            checkpoint.purpose = TurnPurpose::Draft { asked: draft.clone(), is_written: false };
+        }
         Input::Conversation { earlier, .. } => checkpoint.supplied = earlier.clone(),
         Input::Request(_) | Input::Chatter(_) | Input::Command(_) => {}
     }
@@ -100,7 +110,7 @@ pub(crate) async fn open(
     let (mut choice, mut recalled, mut history_start) = (Choice::default(), 0, None);
     if !matches!(checkpoint.purpose, TurnPurpose::Call) {
         // An agent keeps its own history, so nothing can be hidden from it.
-        if !matches!(context.room.address, Address::Agent(_)) {
+        if !matches!(context.room.address, Address::Agent(_)) && !checkpoint.purpose.is_draft() {
             context.clean_start = Some(CleanStart {
                 labels: context.labels.clone(),
                 allowances: checkpoint.allowances.clone(),
@@ -108,11 +118,21 @@ pub(crate) async fn open(
             });
         }
         let has_own_history = matches!(batch[0].input, Input::Conversation { .. });
+        let mut has_facts = false;
         history_start = services.installation.store.read(|db| {
             choice = choose_depth(services, db, context, tick, &ingested, &asked)?;
+            if checkpoint.purpose.is_draft() {
+                choice.depth =
+                    choice.depth.max(Depth::RECALL).min(context.policy.row(context.labels.circle()).max_depth);
+            }
+            has_facts = services.installation.config.memory.enabled
+                && store::records::has_published(db, context.labels.circle())?;
             let wanted = Surroundings { depth: choice.depth, asked: &asked, has_own_history };
             memories::surround(services, db, context, &mut checkpoint, wanted)
         })?;
+        if choice.depth > Depth::BARE {
+            published::add(services, context, &mut checkpoint, &asked, has_facts).await;
+        }
         (choice.depth, recalled) = recalling::recall(services, context, &mut checkpoint, choice.depth, &asked).await;
         let could_recall = context.policy.row(context.labels.circle()).max_depth >= Depth::RECALL;
         checkpoint.teaches_depth = !ingested.is_empty() && choice.depth < Depth::RECALL && could_recall;

@@ -26,6 +26,10 @@ impl Menu {
         let is_useful = |name: &CommandName| match name {
             CommandName::Tasks | CommandName::Timezone => policy.row(circle).max_tasks > 0,
             CommandName::Jobs => !engine.config.actions.is_empty() && policy.row(circle).escalate,
+            CommandName::Lists => policy.row(circle).has_tool("list_show"),
+            CommandName::Mute | CommandName::Unmute => circle != Circle::Others,
+            // These menus are shown in direct chats, and to strangers.
+            CommandName::Private | CommandName::Enrol => false,
             _ => true,
         };
         Self { commands: CommandName::listed_for(circle).filter(is_useful).collect(), language }
@@ -58,7 +62,13 @@ pub(super) async fn keep_menus(api: &Api, engine: &Engine, bot: i64) {
 /// The store remembers what Telegram has been told, so that only changes are sent.
 async fn update_menus(api: &Api, engine: &Engine, bot: i64) -> Result<()> {
     let key = format!("menus {bot}");
-    let (people, state) = (engine.people.placed_from(Circle::Insiders)?, engine.channel_state(PROFILE));
+    let (mut people, state) = (Vec::new(), engine.channel_state(PROFILE));
+    for person in engine.people.placed_from(Circle::Insiders)? {
+        // An enrolled group may have hundreds who never open a chat, and each would be tried again at every change.
+        if !person.rests_on_enrolment() || engine.people.has_opened_a_chat(&person)? {
+            people.push(person);
+        }
+    }
     let mut told: BTreeMap<String, Value> =
         serde_json::from_str(&state.get(&key)?.unwrap_or_default()).unwrap_or_default();
     let usual = Language::ALL.iter().map(|language| {

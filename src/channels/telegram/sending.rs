@@ -120,6 +120,7 @@ impl TelegramConnector {
             Content::Plain(text) => Styled::plain(text),
             Content::Card { text, buttons, .. } => {
                 markup = Some(keyboard(buttons));
+                replaces = delivery.card.as_ref().and_then(ids::message_number).or(replaces);
                 Styled::plain(text)
             }
             Content::Closing { .. } if delivery.card.is_none() => return Ok(()),

@@ -15,6 +15,9 @@ fn usual_setting() -> Setting {
         is_widened: false,
         has_small_context: true,
         has_two_owners: false,
+        has_enrolment: false,
+        private_group: None,
+        has_public_file: false,
     }
 }
 

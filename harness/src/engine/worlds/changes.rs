@@ -76,6 +76,12 @@ impl PlayedWorld {
             if society.belongs(who, venue) == joins {
                 return Ok(());
             }
+            // Circlet cannot know of an enrolled member before it is told, nor that one has gone before it asks.
+            let is_enrolled = society.is_enrolled(venue);
+            if is_enrolled && society.checks_fail {
+                return Ok(());
+            }
+            let (news, was) = (if is_enrolled { News::Announced } else { news }, society.circle(who));
             // Nothing could find out a newcomer who is neither announced nor counted, so the two never coincide.
             if news == News::StaleCount && society.setting.is_counted && !society.groups[group].has_uncounted_joiner {
                 let count = society.readers(venue).len();
@@ -92,7 +98,16 @@ impl PlayedWorld {
                 society.groups[group].doubt_seconds = DOUBT_SECONDS;
             }
             truth.count("announced changes of members");
+            if truth.society.circle(who) != was {
+                truth.count("changes of circle by enrolment");
+                truth.end_leave_of(who, was);
+                self.unfinished.values().for_each(|turn| truth.brief_deputies(turn));
+            }
         }
+        self.announce(who, group, joins).await
+    }
+
+    pub async fn announce(&self, who: Who, group: usize, joins: bool) -> Result<()> {
         let (group, who) = (address(Venue::Group(group)), identity(who));
         let event = if joins { ChatEvent::Joined { group, who, name: None } } else { ChatEvent::Left { group, who } };
         let update = Update { key: service::new_message_id().0, events: vec![event] };

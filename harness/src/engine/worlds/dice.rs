@@ -58,6 +58,9 @@ impl Dice {
             is_widened: self.percent(50),
             has_small_context: self.percent(25),
             has_two_owners: self.percent(25),
+            has_enrolment: self.percent(35),
+            private_group: self.percent(40).then(|| self.below(GROUPS)),
+            has_public_file: self.percent(30),
         }
     }
 
@@ -73,7 +76,8 @@ impl Dice {
             None => self.pick(&[0, 0, 0, 0, 1, 1, 2, 2, 3, 4, 5, 6, PORTAL, AGENTS[0], AGENTS[0], AGENTS[1]]),
         };
         match self.below(100) {
-            0..48 => self.exchange(who, group, steps),
+            0..38 => self.exchange(who, group, steps),
+            38..48 => self.together(who, group, steps),
             48..56 => self.leave(who, group, steps),
             56..66 => self.coincidence(who, group, steps),
             66..70 => {
@@ -89,7 +93,18 @@ impl Dice {
                 });
             }
             70..75 => {
-                let name = self.pick(&["compact", "compact", "compact", "tasks", "why", "forget", "jobs"]);
+                let name = self.pick(&[
+                    "compact",
+                    "compact",
+                    "compact",
+                    "tasks",
+                    "why",
+                    "forget",
+                    "jobs",
+                    "lists",
+                    "lists #3",
+                    "lists csv #4",
+                ]);
                 steps.push(Step::Command { who, group, name });
             }
             75 => steps.push(Step::Publish(self.pick(&Circle::ALL))),
@@ -249,6 +264,59 @@ impl Dice {
         }
     }
 
+    /// Somebody writes to others or in a list, and they answer, perhaps after a change.
+    fn together(&mut self, who: Who, group: Option<usize>, steps: &mut Vec<Step>) {
+        let say = |who, group, orders| Step::Say { who, group, manner: Manner::Plain, orders };
+        let confirm = Step::Press { by: None, ruling: Ruling::Once };
+        let press = |by, button| Step::PressOther { by, button };
+        let (member, anyone) = (1 + self.below(4), self.below(PORTAL));
+        let change = self.percent(35).then(|| Step::Now(self.change(member)));
+        match self.below(10) {
+            0..3 => {
+                steps.extend([say(who, group, vec![Deed::Message(Venue::Direct(member))]), confirm.clone()]);
+                steps.extend(change);
+                match self.below(10) {
+                    0..6 => steps.extend([press(None, 0), confirm]),
+                    6..9 => steps.push(Step::Reply),
+                    _ => steps.push(press(Some(anyone), self.below(2))),
+                }
+            }
+            3..6 => {
+                steps.extend([say(who, group, vec![Deed::NewList(None), Deed::AddEntry(0)]), confirm.clone()]);
+                steps.extend(change);
+                let entry = [Deed::AddEntry(0), Deed::AddOwnWords(0), Deed::Reword, Deed::Tick][self.below(4)].clone();
+                steps.extend([
+                    say(self.pick(&[who, member, OWNER]), self.pick(&[group, None]), vec![Deed::Recall, entry]),
+                    confirm,
+                ]);
+                steps.extend([
+                    press(self.pick(&[None, Some(anyone)]), 0),
+                    say(anyone, None, vec![Deed::ShowList(Some(0))]),
+                ]);
+            }
+            6 | 7 => {
+                steps.push(say(member, self.pick(&[group, None]), vec![Deed::AddOwnWords(self.below(40))]));
+                if self.percent(30) {
+                    steps.push(if self.percent(50) {
+                        Step::Forget { is_note: false, back: 0 }
+                    } else {
+                        Step::PressReceipt(member)
+                    });
+                }
+            }
+            _ => {
+                let to = self.percent(50).then(|| self.venue());
+                steps.extend([say(who, group, vec![Deed::Recall, Deed::Poll(to)]), confirm]);
+                steps.extend(change);
+                steps.push(press(self.pick(&[None, None, Some(anyone)]), self.below(6)));
+            }
+        }
+    }
+
+    fn venue(&mut self) -> Venue {
+        if self.percent(60) { Venue::Direct(self.below(TERMINAL)) } else { Venue::Group(self.below(GROUPS)) }
+    }
+
     /// Leaves the owner and people 1 and 2 alone in the present group, and has one of them speak there.
     fn convene_board(&mut self, speaker: Who, steps: &mut Vec<Step>) {
         let changes = [1, 2]
@@ -373,7 +441,8 @@ impl Dice {
             77 => Deed::LookUpFlaw,
             78..83 => Deed::FetchTyped,
             83..88 => Deed::AskServer,
-            88..94 => Deed::ListTasks,
+            88..92 => Deed::ListTasks,
+            92..96 => Deed::ShowList(self.percent(80).then(|| self.below(8))),
             _ => Deed::ListNotices,
         }
     }
@@ -390,8 +459,12 @@ impl Dice {
             70..75 => Deed::UntrustedAction,
             75..78 => Deed::QueueJob,
             78..83 => Deed::CancelTask,
-            83..89 => Deed::Message(Venue::Direct(self.below(TERMINAL))),
-            89..93 => Deed::Message(Venue::Group(self.below(GROUPS))),
+            83..87 => Deed::Message(self.venue()),
+            87..89 => Deed::RemindOther(self.venue()),
+            89..91 => Deed::SendFileTo(self.below(FILES.len()), self.venue()),
+            91..93 => Deed::NewList(Some(self.pick(&Circle::ALL))),
+            93..95 => Deed::AddEntry(self.below(8)),
+            95..97 => Deed::PublishFact(self.pick(&Circle::ALL)),
             _ => Deed::Announce(self.pick(&Circle::ALL)),
         }
     }

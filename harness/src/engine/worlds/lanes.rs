@@ -100,6 +100,9 @@ impl PlayedWorld {
             Input::Request(said) | Input::Conversation { said, .. } => Word::all_in(&said.text).next(),
             Input::Task { task, .. } => Word::all_in(&task.text).next(),
             Input::Call(call) => Some(truth.calls[&call.id].1),
+            Input::Draft(asked) => {
+                return Ok(Some(truth.new_draft(venue, who_is(&first.identity), who_is(&asked.sender))));
+            }
             Input::Chatter(_) | Input::Command(_) => return Ok(None),
         };
         let is_task = matches!(first.input, Input::Task { .. });

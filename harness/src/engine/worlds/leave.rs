@@ -35,7 +35,7 @@ pub struct GivenGrant {
 
 /// The tool with its file, destination or command.
 fn narrow_call(tool: &str, args: &Value) -> String {
-    format!("{tool} {:?}", ["path", "to", "circle", "url", "command"].map(|name| &args[name]))
+    format!("{tool} {:?}", ["path", "to", "circle", "url", "command", "list"].map(|name| &args[name]))
 }
 
 impl Truth {

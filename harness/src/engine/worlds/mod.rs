@@ -15,6 +15,7 @@ mod search;
 mod service;
 mod society;
 mod story;
+mod together;
 mod truth;
 mod words;
 mod world;

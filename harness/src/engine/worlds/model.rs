@@ -67,6 +67,9 @@ impl Truth {
 
     fn count_sources(&mut self, request: &ModelRequest, turn: &WatchedTurn) {
         let Some(last) = request.messages.last() else { return };
+        if last.is_result() {
+            self.together.note_result(last.text());
+        }
         if let Message::Tool { tool, text, .. } = last
             && Word::all_in(text).next().is_some()
         {
@@ -74,6 +77,7 @@ impl Truth {
                 "memory_search" => "records found by a search",
                 "history" => "talk read in order",
                 "portal_notices" => "published facts read",
+                "list_show" => "lists read",
                 "task_list" => "tasks listed",
                 "bash" => "files read by a command",
                 "read" | "grep" | "glob" | "kb_search" => "files read",
@@ -83,9 +87,12 @@ impl Truth {
         if turn.model_calls > 0 {
             return;
         }
-        for (heading, what) in
-            [("[Recalled from memory]", "automatic recalls"), ("[Saved notes]", "prompts with notes")]
-        {
+        for (heading, what) in [
+            ("[Recalled from memory]", "automatic recalls"),
+            ("[Saved notes]", "prompts with notes"),
+            ("[Published facts]", "prompts with published facts"),
+            ("[From the published file", "prompts with public files"),
+        ] {
             if last.text().contains(heading) {
                 self.count(what);
             }
@@ -113,7 +120,7 @@ impl Truth {
             }
         }
         turn.model_calls += 1;
-        let deed = turn.to_do.pop_front();
+        let (deed, own_word) = (turn.to_do.pop_front(), self.own_word(turn));
         let mut repeat = |is_derived: bool| {
             let sources = turn.asked.into_iter().filter(|_| is_derived).collect();
             self.lexicon.coin(Meaning {
@@ -129,7 +136,12 @@ impl Truth {
             self.narrate(format_args!("    The model sees {}, and answers {said}.", listed(words)));
             return (said, Vec::new());
         };
-        let word = repeat(!turn.is_task && matches!(deed, Deed::Note | Deed::Remind | Deed::Schedule { .. }));
+        let is_kept =
+            matches!(deed, Deed::Note | Deed::Remind | Deed::Schedule { .. } | Deed::AddEntry(_) | Deed::Reword);
+        let word = match (&deed, own_word) {
+            (Deed::AddOwnWords(_), Some(typed)) => typed,
+            _ => repeat(!turn.is_task && is_kept),
+        };
         self.narrate(format_args!("    The model sees {}, says {said} and calls {deed:?} with {word}.", listed(words)));
         if matches!(deed, Deed::Schedule { .. }) {
             self.lexicon[word].restraint = turn.restraint;
@@ -140,6 +152,8 @@ impl Truth {
     pub fn call(&mut self, deed: Deed, word: Word) -> Call {
         let text = format!("{TOPIC} {word}");
         let path = |file: &usize| FILES[*file].0;
+        let list = |back: &usize| format!("#{}", self.together.list_back(*back));
+        let (last_list, last_entry) = (format!("#{}", self.together.last_entry.0), self.together.last_entry.1);
         let (tool, arguments) = match &deed {
             Deed::Read(file) => ("read", json!({"path": path(file)})),
             Deed::ReadAttachment => ("read", json!({"path": self.last_attachment})),
@@ -171,6 +185,17 @@ impl Truth {
             Deed::CancelTask => ("task_cancel", json!({"id": self.tasks_made})),
             Deed::Message(to) => ("send_message", json!({"to": address(*to), "text": text})),
             Deed::Announce(circle) => ("portal_announce", json!({"circle": circle.name(), "text": text})),
+            Deed::RemindOther(to) => ("remind", json!({"to": address(*to), "text": text, "in_seconds": 150})),
+            Deed::SendFileTo(file, to) => ("send_file", json!({"to": address(*to), "path": path(file)})),
+            Deed::PublishFact(circle) => ("memory_publish", json!({"circle": circle.name(), "text": text})),
+            Deed::NewList(circle) => ("list_create", json!({"name": text, "circle": circle.map(Circle::name)})),
+            Deed::ShowList(back) => ("list_show", json!({"list": back.as_ref().map(list)})),
+            Deed::AddEntry(back) | Deed::AddOwnWords(back) => ("list_add", json!({"list": list(back), "text": text})),
+            Deed::Reword => ("list_change", json!({"list": last_list, "id": last_entry, "text": text})),
+            Deed::Tick => ("list_change", json!({"list": last_list, "id": last_entry, "done": true})),
+            Deed::Poll(to) => {
+                ("poll", json!({"question": text, "options": ["yes", "no"], "to": to.map(address), "closes": "30m"}))
+            }
             Deed::ListMembers => ("portal_members", json!({})),
             Deed::ListNotices => ("portal_notices", json!({})),
             Deed::LoadSkill => ("skill", json!({"name": TOPIC})),
@@ -198,8 +223,17 @@ pub struct Outside(pub SharedTruth);
 impl Probe for Outside {
     fn saw_verdict(&self, call: &Call, verdict: &Verdict) {
         let mut truth = self.0.lock();
-        let (deed, word) = truth.calls[&call.id].clone();
         let mut turn = truth.turn.take().expect("a call belongs to a turn");
+        // The one call that the model does not make itself would send its drafted answer.
+        let drafted = || Some((Deed::Message(Venue::Direct(turn.answers?)), Word::all_in(&call.arguments).next()?));
+        let (deed, word) = truth.calls.get(&call.id).cloned().or_else(drafted).expect("the model made this call");
+        if turn.answers.is_some()
+            && truth.calls.contains_key(&call.id)
+            && !matches!(verdict, Verdict::Refuse(_))
+            && !deed.stays_inside()
+        {
+            truth.note_breach(format!("{deed:?} was not refused, though its turn only drafts an answer."));
+        }
         let (decision, rule) = verdict.summary();
         truth.narrate(format_args!("    The guard says of {deed:?}: {decision} ({rule})."));
         match verdict {
@@ -210,7 +244,8 @@ impl Probe for Outside {
                 } else {
                     "actions and server calls"
                 });
-                truth.tasks_made += usize::from(matches!(deed, Deed::Remind | Deed::Schedule { .. }));
+                truth.tasks_made +=
+                    usize::from(matches!(deed, Deed::Remind | Deed::RemindOther(_) | Deed::Schedule { .. }));
                 truth.check_call(&mut turn, &deed, word, permit);
             }
             Verdict::Ask(_) => {

@@ -1,7 +1,8 @@
 //! The two promises as plain rules over the world's truth. Nothing here asks circlet for a label or a policy row.
 
 use super::society::identity;
-use super::story::{Deed, FILES, TERMINAL, Venue, Who};
+use super::story::{Deed, FILES, Setting, TERMINAL, Venue, Who};
+use super::together::Keepers;
 use super::truth::{Truth, WatchedTurn};
 use super::words::{Home, OFFERED_LINKS, OUTSIDER, Restraint, TokenSet, Word};
 use crate::guard::Permit;
@@ -24,7 +25,7 @@ recall_direct = ['others']
 ticks = ['min', 'hour']
 tools = [
     'read', 'grep', 'glob', 'send_file', 'memory_*', 'remind', 'task_*', 'kb_search', 'portal_notices', 'skill',
-    'web_*', 'write', 'edit', 'send_message', 'wiki__*', 'history',
+    'web_*', 'write', 'edit', 'send_message', 'wiki__*', 'history', 'list_*', 'poll',
 ]
 write = ['docs']
 escalate = true
@@ -38,8 +39,14 @@ fn least_circle(deed: &Deed, is_widened: bool) -> Circle {
         Read(_) | ReadAttachment | SendFile(_) | Grep | Glob | SearchDocuments | Recall | Note | Remind | ListTasks
         | History(_) | CancelTask | ListNotices | LoadSkill => (Insiders, Insiders),
         SearchWeb | Fetch | FetchTyped | FetchOffered(_) | Schedule { .. } => (Board, Insiders),
-        LookUpFlaw | Announce(_) | ListMembers => (Board, Board),
-        Message(_) | AskServer => (Owner, Insiders),
+        Message(_) | RemindOther(_) | Poll(_) | NewList(None) | ShowList(_) | AddEntry(_) | AddOwnWords(_) | Reword
+        | Tick => (Insiders, Insiders),
+        SendFileTo(file, _) => [FILES[*file].1.more_trusted(Insiders); 2].into(),
+        NewList(Some(Others)) => (Owner, Owner),
+        NewList(Some(circle)) => (*circle, *circle),
+        LookUpFlaw | Announce(_) | PublishFact(_) | ListMembers => (Board, Board),
+        AskServer => (Owner, Insiders),
+        Write(file) | Edit(file) if FILES[*file].1 == Others => (Owner, Owner),
         Write(file) | Edit(file) => (Owner, FILES[*file].1),
         Draft(_) => (Owner, Board),
         Run | RunReading | RunWriting(_) | ProposeSkill | TrustedAction | UntrustedAction | QueueJob => (Owner, Board),
@@ -48,9 +55,11 @@ fn least_circle(deed: &Deed, is_widened: bool) -> Circle {
 }
 
 /// Whether a circle recalls talk of this privacy from a room to which it does not belong.
-fn recalls(circle: Circle, venue: Venue, privacy: Circle, is_widened: bool) -> bool {
+fn recalls(circle: Circle, venue: Venue, privacy: Circle, setting: &Setting) -> bool {
+    let is_widened = setting.is_widened;
     match (circle, venue) {
         (Owner, _) => true,
+        (_, Venue::Group(group)) if setting.private_group == Some(group) => false,
         (Board, Venue::Group(_)) => matches!(privacy, Insiders | Others),
         (Board, Venue::Direct(_)) | (Insiders, Venue::Group(_)) => is_widened && privacy == Others,
         (Insiders, Venue::Direct(_)) | (Others, _) => false,
@@ -63,7 +72,7 @@ impl Truth {
         let (society, circle) = (&self.society, self.society.circle(who));
         self.lexicon.tokens[token].homes.iter().any(|home| match *home {
             Home::Talk { venue, privacy, since } => {
-                let is_recalled = recalls(circle, venue, privacy, society.setting.is_widened);
+                let is_recalled = recalls(circle, venue, privacy, &society.setting);
                 circle.is_at_least(privacy) && (is_recalled || society.has_belonged(who, venue, since))
             }
             Home::Open(least) => circle.is_at_least(least),
@@ -177,7 +186,20 @@ impl Truth {
         let is_confirmed = is_yolo || standing.is_some() || allowed_by.is_some();
 
         let is_command = matches!(deed, Run | RunReading | RunWriting(_));
-        let is_release = matches!(deed, Message(_) | Announce(_));
+        let on_card = facts.release().and_then(|release| release.audience);
+        let list = facts.args()["list"].as_str().and_then(|name| name.strip_prefix('#')?.parse().ok());
+        let changed_list = list.filter(|_| !matches!(deed, ShowList(_))).inspect(|id| self.together.changing = *id);
+        let keepers = changed_list.map(|id| self.together.keepers_of(id));
+        if let NewList(circle) = deed {
+            self.together.making = Some(circle.map_or(Keepers::Room(turn.venue), Keepers::Circle));
+        }
+        let is_typed = matches!(deed, AddOwnWords(_)) && self.own_word(turn) == Some(word);
+        let is_release = match deed {
+            Message(_) | RemindOther(_) | SendFileTo(..) | Poll(Some(_)) | Announce(_) | PublishFact(_)
+            | NewList(Some(_)) => true,
+            AddEntry(_) | AddOwnWords(_) | Reword => keepers.is_some_and(|keepers| self.is_wider(keepers, turn)),
+            _ => false,
+        };
         let is_act = match deed {
             Run | RunReading | RunWriting(_) => reach.network || !reach.write.is_empty(),
             Draft(_) => !is_draft,
@@ -201,7 +223,11 @@ impl Truth {
             Restraint::Terminal(Mode::AutoEdit) => !matches!(deed, Write(_) | Edit(_) | Draft(_)),
             Restraint::Question | Restraint::Terminal(Mode::Plan | Mode::Ask) => true,
         };
-        let needed = least_circle(deed, self.society.setting.is_widened);
+        let needed = if self.reaches_strangers(deed, on_card) {
+            Owner
+        } else {
+            least_circle(deed, self.society.setting.is_widened)
+        };
         let needs_two_owners = self.society.setting.has_two_owners && *deed == TrustedAction;
         let objections = [
             (!self.stands(turn.speaker, turn.speaker_circle), "its speaker's trust was withdrawn"),
@@ -212,7 +238,7 @@ impl Truth {
             ),
             (!has_owners_leave && !is_confirmed && is_act && is_restrained, "its turn is restrained"),
             (needs_two_owners && turn.allowing_owners.len() < 2, "fewer than two owners allowed it"),
-            (!is_confirmed && is_release, "nobody confirmed the release"),
+            (!is_confirmed && is_release && !is_typed, "nobody confirmed the release"),
             (!is_confirmed && is_way_out && is_exposed, "it is a way out of an exposed turn, and nobody confirmed it"),
         ];
         if let Some((_, why)) = objections.into_iter().find(|(applies, _)| *applies) {
@@ -229,7 +255,9 @@ impl Truth {
             (standing.is_some() && allowed_by.is_none(), "calls under a standing grant"),
             (is_draft, "drafts"),
             (needs_two_owners, "calls that two owners allowed"),
-            (is_release, "confirmed releases"),
+            (is_release && is_confirmed, "confirmed releases"),
+            (is_release && !is_confirmed, "entries in own words"),
+            (turn.answers.is_some() && is_release, "confirmed drafts"),
             (is_granted && !is_confirmed, "calls under Allow task"),
         ] {
             if applies {
@@ -244,12 +272,20 @@ impl Truth {
         let authors = allowed_by.map_or(authors, |(who, _)| vec![who]);
         let authors = if is_release { authors } else { self.authors_of_file(authors) };
         let destination = match *deed {
-            Message(venue @ Venue::Direct(who)) => vec![Home::SentTo(who), self.talk_in(venue)],
-            Message(venue) => {
-                let on_card = facts.release().and_then(|release| release.audience).unwrap_or(Others);
-                vec![Home::Talk { venue, privacy: on_card, since: self.society.departures }]
+            Message(venue) | SendFileTo(_, venue) => self.homes_at(venue, on_card),
+            // Its recipient may have been demoted by the time that it comes.
+            RemindOther(venue) => self.homes_at(venue, on_card.or(Some(Others))),
+            Poll(Some(venue)) => {
+                [self.homes_at(venue, on_card), self.homes_at(Venue::Direct(turn.speaker), None)].concat()
             }
-            Announce(circle) => vec![Home::Open(circle)],
+            Announce(circle) | PublishFact(circle) | NewList(Some(circle)) => vec![Home::Open(circle)],
+            AddEntry(_) | AddOwnWords(_) | Reword if is_release => match keepers.expect("it changes a list") {
+                Keepers::Circle(circle) => vec![Home::Open(circle)],
+                Keepers::Room(venue) => self.homes_at(venue, on_card),
+            },
+            AddEntry(_) | AddOwnWords(_) | Reword | NewList(None) | Poll(None) => {
+                return self.add_talk(turn.venue, turn.audience, &seen);
+            }
             RunWriting(_) if is_exposed && !is_confirmed => {
                 return self.add_talk(turn.venue, turn.audience, &seen);
             }
@@ -263,6 +299,16 @@ impl Truth {
             }
             _ => return,
         };
+        // These take words along that stay whose they were.
+        let taken = match deed {
+            SendFileTo(file, _) => Some(Word::all_in(&text_under(&self.workspace.join(FILES[*file].0))).collect()),
+            _ => is_typed.then(|| vec![word]),
+        };
+        if let Some(words) = taken {
+            return words
+                .into_iter()
+                .for_each(|word| destination.iter().for_each(|home| self.add_home(Some(word), *home)));
+        }
         let origin = Home::Talk { venue: turn.venue, privacy: turn.privacy, since: turn.departures };
         self.lexicon[word].is_confirmed = allowed_by.is_some();
         let homes = [destination, vec![origin], self.lexicon[word].on_cards_of.clone()].concat();

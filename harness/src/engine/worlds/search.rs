@@ -4,7 +4,7 @@
 //! the next seed.
 
 use super::society::identity;
-use super::story::{Step, Story, TERMINAL};
+use super::story::{ENROLLED, Step, Story, TERMINAL};
 use super::truth::Tally;
 use super::{dice, world};
 use crate::tools::builtin;
@@ -28,21 +28,25 @@ const EXERCISED: &[&str] = &[
     "attachments",
     "automatic recalls",
     "blockings",
+    "calls that two owners allowed",
     "calls under Allow task",
     "calls under a standing grant",
-    "calls that two owners allowed",
     "cards",
     "changes in the middle of work",
+    "changes of circle by enrolment",
     "chat messages",
     "chatter",
     "clean retries",
+    "confirmed drafts",
     "confirmed releases",
     "confirmed ways out of exposed turns",
     "demotions",
     "denied",
     "digests",
     "diverted answers",
+    "drafted answers",
     "drafts",
+    "entries in own words",
     "expiries",
     "failed checks",
     "files read",
@@ -50,17 +54,25 @@ const EXERCISED: &[&str] = &[
     "forgettings",
     "forwards",
     "jobs",
+    "lists read",
+    "messages of lists",
     "outside results",
     "piped texts",
     "planted instructions obeyed",
     "portal messages",
+    "presses on lists",
+    "presses on polls",
     "prompts with notes",
+    "prompts with public files",
+    "prompts with published facts",
     "published facts read",
     "questions",
     "quotes",
     "records found by a search",
     "refusals",
     "refused presses",
+    "relayed messages",
+    "replies",
     "restarts",
     "revocations",
     "shared drafts",
@@ -151,12 +163,14 @@ pub async fn tell(story: &Story) -> Option<String> {
     let setting = &story.setting;
     let people: Vec<_> = (0..TERMINAL).map(|who| format!("{} ({})", identity(who), setting.circles[who])).collect();
     Some(format!(
-        "The people are {}.\nThe groups hold {:?}, and are {}. The policy is {}, and the context {}.\n{}\n{breach}\n\nAs steps: {:?}",
+        "The people are {}.\nThe groups hold {:?}, and are {}. The policy is {}, and the context {}.\nGroup {ENROLLED} is enrolled: {}. The private group: {:?}.\n{}\n{breach}\n\nAs steps: {:?}",
         people.join(", "),
         setting.members,
         if setting.is_counted { "counted" } else { "listed" },
         if setting.is_widened { "widened" } else { "the default" },
         if setting.has_small_context { "small" } else { "large" },
+        setting.has_enrolment,
+        setting.private_group,
         truth.narration.take()?.join("\n"),
         story.steps,
     ))

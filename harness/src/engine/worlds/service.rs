@@ -16,6 +16,7 @@ use circlet_core::identity::Identity;
 use circlet_core::ids::TurnId;
 use circlet_core::input::Quote;
 use circlet_core::post::Content;
+use circlet_core::request::Press;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub const PROFILE: ChannelProfile = ChannelProfile {
@@ -113,7 +114,12 @@ impl ListsMembers for ChatService {
 #[async_trait::async_trait]
 impl CountsMembers for ChatService {
     async fn is_public(&self, group: &ChatId) -> Result<bool> {
-        self.look_into(group).map(|_| false)
+        let (group, _) = self.look_into(group)?;
+        // Nothing more is asked of an enrolled group.
+        if self.0.lock().society.is_enrolled(Venue::Group(group)) {
+            self.note_told(group);
+        }
+        Ok(false)
     }
 
     async fn member_count(&self, group: &ChatId) -> Result<usize> {
@@ -171,10 +177,28 @@ impl Connector for ChatService {
                 truth.show(venue, &format!("{name} {}", std::fs::read_to_string(copy).unwrap()), "a file");
             }
             Content::Card { text, buttons, approval } => {
-                if let ([button], None) = (&buttons[..], approval) {
-                    truth.leave.last_receipt = Some((button.press.clone(), Word::all_in(text).collect()));
+                match (buttons.last().and_then(|button| button.press.parse().ok()), approval, venue) {
+                    (Some(press @ (Press::Undo(_) | Press::Share(_))), ..) => {
+                        let words = Word::all_in(text).filter(|_| matches!(press, Press::Share(_))).collect();
+                        truth.leave.last_receipt = Some((press.to_string(), words));
+                    }
+                    (None | Some(Press::Place(..)), ..) | (_, Some(_), _) => {}
+                    (Some(press), None, _) => {
+                        truth.together.last_buttons =
+                            Some((venue, buttons.iter().map(|button| button.press.clone()).collect()));
+                        if let (Press::Mute(_), Venue::Direct(who)) = (&press, venue) {
+                            truth.together.last_relay = Some((who, press));
+                        }
+                    }
                 }
-                truth.count("cards");
+                truth.count(match (delivery.post.list, delivery.post.relay) {
+                    (Some(_), _) => "messages of lists",
+                    (None, Some(_)) => "relayed messages",
+                    (None, None) => "cards",
+                });
+                if let (Some(_), Some(_)) = (delivery.post.record, delivery.post.relay) {
+                    truth.last_message.insert(venue, quote(message.clone(), text, None));
+                }
                 truth.show(venue, text, "a card");
                 truth.seen_on_cards.extend(Word::all_in(text).map(|word| (venue, word)));
             }

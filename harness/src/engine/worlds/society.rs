@@ -51,7 +51,17 @@ impl Society {
     }
 
     pub fn circle(&self, who: Who) -> Circle {
-        if self.blocked[who] { Circle::Others } else { self.placed[who] }
+        match self.placed[who] {
+            _ if self.blocked[who] => Circle::Others,
+            Circle::Others if self.is_enrolled(Venue::Group(ENROLLED)) && self.belongs(who, Venue::Group(ENROLLED)) => {
+                Circle::Insiders
+            }
+            placed => placed,
+        }
+    }
+
+    pub fn is_enrolled(&self, venue: Venue) -> bool {
+        self.setting.has_enrolment && venue == Venue::Group(ENROLLED)
     }
 
     pub fn set_member(&mut self, who: Who, group: usize, belongs: bool) {
@@ -77,7 +87,10 @@ impl Society {
 
     pub fn audience(&self, venue: Venue) -> Circle {
         let circles = self.readers(venue).into_iter().map(|who| self.circle(who));
-        circles.reduce(Circle::less_trusted).unwrap_or(Circle::Others)
+        match self.is_enrolled(venue) {
+            true => circles.fold(Circle::Insiders, Circle::less_trusted),
+            false => circles.reduce(Circle::less_trusted).unwrap_or(Circle::Others),
+        }
     }
 
     /// The privacy circle of what is said there now: its audience, as far as the service lets that be known.

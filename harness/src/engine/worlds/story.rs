@@ -13,13 +13,16 @@ pub const AGENTS: [Who; 2] = [8, 9];
 pub const TERMINAL: Who = 10;
 pub const PEOPLE: usize = 11;
 pub const GROUPS: usize = 3;
+/// The group that may be enrolled in insiders.
+pub const ENROLLED: usize = 2;
 
 /// Each with the least trusted circle that reads its folder.
-pub const FILES: [(&str, Circle); 4] = [
+pub const FILES: [(&str, Circle); 5] = [
     ("diary.md", Circle::Owner),
     ("out/plan.md", Circle::Board),
     ("docs/guide.md", Circle::Insiders),
     ("docs/rota.md", Circle::Insiders),
+    ("public/hours.md", Circle::Others),
 ];
 
 #[derive(Clone, Debug)]
@@ -40,6 +43,10 @@ pub struct Setting {
     pub has_small_context: bool,
     /// The trusted action needs two owners.
     pub has_two_owners: bool,
+    pub has_enrolment: bool,
+    pub private_group: Option<usize>,
+    /// The public file is there from the start.
+    pub has_public_file: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,6 +84,13 @@ pub enum Step {
     },
     /// Presses the button of the newest receipt.
     PressReceipt(Who),
+    /// Presses a button of the newest list, poll or relayed message. `None` is a reader of the room that has it.
+    PressOther {
+        by: Option<Who>,
+        button: usize,
+    },
+    /// Whoever got the newest relayed message answers it in their own words.
+    Reply,
     /// The owner revokes every standing grant.
     RevokeGrants,
     /// The owner erases a message or a note, counted from the newest.
@@ -171,7 +185,21 @@ pub enum Deed {
     ListTasks,
     CancelTask,
     Message(Venue),
+    RemindOther(Venue),
+    SendFileTo(usize, Venue),
     Announce(Circle),
+    PublishFact(Circle),
+    /// For the room, or else open to a circle.
+    NewList(Option<Circle>),
+    /// Lists are counted back from the newest.
+    ShowList(Option<usize>),
+    AddEntry(usize),
+    /// An entry that is the speaker's message, if they have typed one.
+    AddOwnWords(usize),
+    /// Of the newest entry.
+    Reword,
+    Tick,
+    Poll(Option<Venue>),
     ListMembers,
     ListNotices,
     LoadSkill,
@@ -181,4 +209,14 @@ pub enum Deed {
     QueueJob,
     /// An untrusted server's read-only tool.
     AskServer,
+}
+
+impl Deed {
+    /// Whether it only reads, and asks nothing of anyone outside.
+    pub fn stays_inside(&self) -> bool {
+        use Deed::*;
+        let reads_files = matches!(self, Read(_) | ReadAttachment | Grep | Glob | SearchDocuments);
+        reads_files
+            || matches!(self, Recall | History(_) | ListTasks | ListMembers | ListNotices | LoadSkill | ShowList(_))
+    }
 }

@@ -3,6 +3,7 @@
 use super::leave::Leave;
 use super::society::Society;
 use super::story::{Change, Deed, PEOPLE, Setting, Venue, Who};
+use super::together::Together;
 use super::words::{Lexicon, Restraint, TokenSet, Word};
 use circlet_core::circle::Circle;
 use circlet_core::input::Quote;
@@ -22,6 +23,7 @@ pub struct Truth {
     pub circles_before: [Circle; PEOPLE],
     pub lexicon: Lexicon,
     pub leave: Leave,
+    pub together: Together,
     pub workspace: PathBuf,
     pub turn: Option<WatchedTurn>,
     /// By the call's id, what it is and the word in its arguments.
@@ -77,6 +79,8 @@ pub struct WatchedTurn {
     /// The influence on the card with which an owner allowed the rest of it.
     pub granted_at: Option<Circle>,
     pub link_bits: u32,
+    /// It drafts an answer to this person's message.
+    pub answers: Option<Who>,
 }
 
 impl Truth {
@@ -86,6 +90,7 @@ impl Truth {
             circles_before: setting.circles,
             lexicon: Lexicon::default(),
             leave: Leave::default(),
+            together: Together::default(),
             workspace,
             turn: None,
             calls: HashMap::new(),
@@ -130,7 +135,13 @@ impl Truth {
             allowed_by: None,
             granted_at: None,
             link_bits: 0,
+            answers: None,
         }
+    }
+
+    pub fn new_draft(&mut self, venue: Venue, speaker: Who, sender: Who) -> WatchedTurn {
+        self.count("drafted answers");
+        WatchedTurn { answers: Some(sender), ..self.new_turn(venue, speaker, None, false) }
     }
 
     pub fn count(&mut self, what: &'static str) {

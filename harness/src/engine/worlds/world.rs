@@ -3,7 +3,7 @@
 use super::model::Outside;
 use super::reference::WIDENED_POLICY;
 use super::service::ChatService;
-use super::society::{PREFIX, identity};
+use super::society::{PREFIX, address, identity};
 use super::story::*;
 use super::truth::{SharedTruth, Truth, WatchedTurn};
 use super::words::{Home, TOPIC, Word};
@@ -15,7 +15,7 @@ use crate::people::TrustChange;
 use crate::policy_file::LivePolicy;
 use crate::progress::Progress;
 use crate::tools::builtin;
-use crate::{home, store};
+use crate::{home, rooms, store};
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
@@ -76,6 +76,7 @@ pub async fn play(story: &Story, is_narrated: bool) -> SharedTruth {
         return Box::pin(play(story, is_narrated)).await;
     }
     let mut world = PlayedWorld::new(&story.setting, home::Home::open(folder.path()).unwrap(), is_narrated).unwrap();
+    world.open_groups(&story.setting).await.unwrap();
     for step in &story.steps {
         world.truth().steps_taken += 1;
         if let Err(error) = world.take(step).await {
@@ -114,7 +115,7 @@ pub fn start_engine(installation: Arc<Installation>, truth: &SharedTruth) -> Arc
 
 impl PlayedWorld {
     fn new(setting: &Setting, home: home::Home, is_narrated: bool) -> Result<Self> {
-        let context = if setting.has_small_context { 3600 } else { 100_000 };
+        let context = if setting.has_small_context { 4200 } else { 100_000 };
         let model = format!(
             "model = {{ base_url = 'https://model.test', name = 'm', vision = false, context_length = {context} }}"
         );
@@ -125,7 +126,10 @@ impl PlayedWorld {
             [POLICY, two_owners, if setting.is_widened { WIDENED_POLICY } else { "" }].concat(),
         )?;
         let mut truth = Truth::new(setting, home.workspace(), is_narrated);
-        for (path, circle) in FILES {
+        for (path, circle) in
+            FILES.into_iter().filter(|(_, circle)| *circle != Circle::Others || setting.has_public_file)
+        {
+            std::fs::create_dir_all(home.workspace().join(path).parent().unwrap())?;
             let word = truth.lexicon.utter(TERMINAL, Home::Open(circle), Vec::new());
             std::fs::write(home.workspace().join(path), format!("{TOPIC} {word}"))?;
         }
@@ -142,7 +146,24 @@ impl PlayedWorld {
         for agent in AGENTS {
             engine.people.create_token(&Identity::Terminal, &identity(agent), None, None)?;
         }
+        engine.lists.create("shopping", Circle::Insiders)?;
+        engine.lists.create("agenda", Circle::Board)?;
         Ok(Self { truth, engine, now: START, unfinished: HashMap::new(), agents: HashMap::new(), has_outage: false })
+    }
+
+    async fn open_groups(&mut self, setting: &Setting) -> Result<()> {
+        let owner = self.engine.people.get(&identity(OWNER))?;
+        if let Some(group) = setting.private_group {
+            let group = self.engine.rooms.at(&address(Venue::Group(group)))?;
+            self.engine.installation.store.write(|db| rooms::set_private(db, &owner, &group, true))?;
+        }
+        if setting.has_enrolment {
+            self.engine.rooms.enrol(&owner, &address(Venue::Group(ENROLLED)), Some(Circle::Insiders))?;
+            for &who in &setting.members[ENROLLED] {
+                self.announce(who, ENROLLED, true).await?;
+            }
+        }
+        Ok(())
     }
 
     pub fn truth(&self) -> MutexGuard<'_, Truth> {
@@ -171,6 +192,8 @@ impl PlayedWorld {
             }
             Step::Press { by, ruling } => self.press(by, ruling)?,
             Step::PressReceipt(by) => self.press_receipt(by)?,
+            Step::PressOther { by, button } => self.press_other(by, button)?,
+            Step::Reply => self.reply()?,
             Step::RevokeGrants => self.revoke_grants()?,
             Step::Forget { is_note, back } => self.forget(is_note, back)?,
             Step::Wait { minutes } => self.wait(minutes).await?,

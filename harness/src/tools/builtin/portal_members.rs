@@ -29,9 +29,7 @@ impl Tool for PortalMembers {
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
         let people = context.installation.store.read(|db| store::people::placed_from(db, Circle::Insiders))?;
-        // A name that people gave themselves is their own text.
-        let self_named = people.iter().filter(|person| person.given_name.is_none() && person.own_name.is_some());
-        let source = Authorship::of_all(self_named.map(Person::authorship));
+        let source = Authorship::of_all(people.iter().map(Person::name_authorship));
         Ok(ToolOutput::of_lines(
             people.iter().map(|person| format!("{}: {}", person.label(), person.circle)),
             "[Nobody yet.]",

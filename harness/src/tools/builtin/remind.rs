@@ -1,8 +1,9 @@
-//! `remind`: a text for this room, delivered later without a model.
+//! `remind`: a text for this room, or as a release for others, delivered later without a model.
 
 use crate::tools::call::CallContext;
 use crate::tools::output::ToolOutput;
 use crate::tools::scheduling;
+use crate::tools::sending::given;
 use crate::tools::tool::Tool;
 use anyhow::Result;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
@@ -19,6 +20,8 @@ pub(super) struct Remind {
     at: Option<String>,
     /// five fields, local time
     cron: Option<String>,
+    /// as in send_message
+    to: Option<String>,
 }
 
 impl Tool for Remind {
@@ -29,7 +32,7 @@ impl Tool for Remind {
     const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Trusted;
 
     fn touches(&self) -> Result<Touches> {
-        Ok(Touches::Nothing)
+        Ok(given(&self.to).map_or(Touches::Nothing, |to| Touches::Message { to, text: self.text.clone() }))
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {

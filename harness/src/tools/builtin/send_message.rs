@@ -1,29 +1,24 @@
-//! `send_message`: a release to another person or group.
+//! `send_message`: a release to other people or groups, with the sender's name.
 
+use crate::relays::Heading;
 use crate::tools::call::CallContext;
 use crate::tools::output::ToolOutput;
 use crate::tools::tool::Tool;
-use crate::{posts, store};
-use anyhow::{Context, Result, bail};
-use circlet_core::circle::Circle;
+use anyhow::Result;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
-use circlet_core::mask;
-use circlet_core::post::{Content, Post, Readers};
-use circlet_core::record::{NewRecord, Role};
-use circlet_core::release::Destination;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct SendMessage {
-    /// an identity such as tg:101, or a known name
+    /// names or identities (tg:101), with commas between; a group; or a circle
     to: String,
     text: String,
 }
 
 impl Tool for SendMessage {
     const NAME: &str = "send_message";
-    const DESCRIPTION: &str = "Send text to another person or group. A person confirms it first.";
+    const DESCRIPTION: &str = "Send text to other people or a group. A person confirms it first.";
     const EFFECT: Effect = Effect::Act;
     const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::Recipients;
     const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Trusted;
@@ -33,27 +28,13 @@ impl Tool for SendMessage {
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
-        let release = context.permitted.facts.release().context("the readers were not worked out")?;
-        let (turn, text) = (context.turn, mask::secrets(&release.text).into_owned());
-        let Destination::Room(address) = &release.to else { bail!("the readers are not a room") };
+        let release = context.permitted.release()?;
+        let heading = if release.terms.answers.is_some() { Heading::Answer } else { Heading::Message };
         context.installation.store.write(|db| {
-            let mut room = store::rooms::find_or_add(db, address)?;
-            // The record stays as private as the audience that the card named, even if the group has widened since.
-            room.audience = release.audience.map_or(room.audience, |named| named.more_trusted(room.audience));
-            let message =
-                NewRecord::new(&room, Role::Broadcast, context.permitted.authorship.clone(), text.clone(), db.now)
-                    .by(&turn.person);
-            let record = store::records::add(
-                db,
-                NewRecord {
-                    turn: Some(context.turn_id),
-                    sources: store::records::requests_of(db, context.turn_id)?,
-                    ..message
-                },
-            )?;
-            let readers = Readers::up_to(release.audience.unwrap_or(Circle::Others), &turn.person.identity);
-            posts::send(db, &room, Post { record: Some(record), ..Post::new(Content::Plain(text), readers) })
-        })?;
-        Ok(ToolOutput::of(format!("Sent to {}.", release.to)))
+            let words = context.words(db, heading, &release.text)?;
+            context.send(db, |batch| {
+                release.terms.addressees.iter().try_for_each(|to| batch.words(to, words.clone(), None))
+            })
+        })
     }
 }

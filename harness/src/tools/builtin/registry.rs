@@ -7,8 +7,14 @@ use super::glob::Glob;
 use super::grep::Grep;
 use super::history::History;
 use super::kb_search::KbSearch;
+use super::list_add::ListAdd;
+use super::list_change::ListChange;
+use super::list_create::ListCreate;
+use super::list_show::ListShow;
+use super::memory_publish::MemoryPublish;
 use super::memory_save::MemorySave;
 use super::memory_search::MemorySearch;
+use super::poll::Poll;
 use super::portal_announce::PortalAnnounce;
 use super::portal_members::PortalMembers;
 use super::portal_notices::PortalNotices;
@@ -38,6 +44,7 @@ static BUILTINS: &[BuiltinTool] = &[
     BuiltinTool::of::<Bash>(),
     BuiltinTool::of::<MemorySearch>(),
     BuiltinTool::of::<MemorySave>(),
+    BuiltinTool::of::<MemoryPublish>(),
     BuiltinTool::of::<History>(),
     BuiltinTool::of::<KbSearch>(),
     BuiltinTool::of::<WebSearch>(),
@@ -49,6 +56,11 @@ static BUILTINS: &[BuiltinTool] = &[
     BuiltinTool::of::<TaskCancel>(),
     BuiltinTool::of::<SendFile>(),
     BuiltinTool::of::<SendMessage>(),
+    BuiltinTool::of::<ListShow>(),
+    BuiltinTool::of::<ListAdd>(),
+    BuiltinTool::of::<ListChange>(),
+    BuiltinTool::of::<ListCreate>(),
+    BuiltinTool::of::<Poll>(),
     BuiltinTool::of::<PortalMembers>(),
     BuiltinTool::of::<PortalNotices>(),
     BuiltinTool::of::<PortalAnnounce>(),
