@@ -23,3 +23,4 @@ mod setup;
 mod spine;
 mod telegram;
 mod terminal;
+mod together;
