@@ -17,7 +17,9 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{OnceLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+pub use crate::waiting::{Slot, Slots, Stop, StopOnDrop};
 
 #[cfg(target_os = "linux")]
 use crate::linux as platform;
@@ -68,6 +70,8 @@ pub enum HelperError {
     TooMuchOutput,
     #[error("the helper process gave a reply that cannot be read")]
     Garbled,
+    #[error("the helper process was stopped")]
+    Stopped,
 }
 
 /// In a helper process, does the job that was asked for and exits. In any other, notes the jobs and returns.
@@ -90,8 +94,13 @@ pub fn dispatch(jobs: &'static [&'static HelperJob]) {
 impl HelperJob {
     /// Does the job in a new helper process, and blocks until that has ended. It needs no async runtime.
     pub fn run(&self, input: &[u8]) -> Result<Vec<u8>, HelperError> {
+        self.run_until(input, &Stop::default())
+    }
+
+    /// As [`Self::run`], but it kills the helper once `stop` is set.
+    pub fn run_until(&self, input: impl Read + Send, stop: &Stop) -> Result<Vec<u8>, HelperError> {
         let mut helper = self.start()?;
-        let reply = self.exchange_in_time(&mut helper, input);
+        let reply = self.exchange_in_time(&mut helper, input, stop);
         let status = helper.wait().map_err(not_started)?;
         let mut reply = reply?;
         match reply.first() {
@@ -131,14 +140,27 @@ impl HelperJob {
     }
 
     /// Sends the input and reads the reply. However that ends, the helper has been killed when this returns.
-    fn exchange_in_time(&self, helper: &mut Child, input: &[u8]) -> Result<Vec<u8>, HelperError> {
+    fn exchange_in_time(
+        &self,
+        helper: &mut Child,
+        input: impl Read + Send,
+        stop: &Stop,
+    ) -> Result<Vec<u8>, HelperError> {
         let stdin = helper.stdin.take().expect("the helper's input is piped");
         let stdout = helper.stdout.take().expect("the helper's output is piped");
         let (sender, receiver) = mpsc::channel();
+        let began = Instant::now();
         std::thread::scope(|scope| {
             let talk = move || sender.send(exchange(stdin, stdout, input, self.limits.output_bytes));
             let reply = match std::thread::Builder::new().spawn_scoped(scope, talk) {
-                Ok(_) => receiver.recv_timeout(self.limits.timeout).unwrap_or(Err(HelperError::OutOfTime)),
+                Ok(_) => loop {
+                    match receiver.recv_timeout(crate::waiting::GLANCE) {
+                        Ok(reply) => break reply,
+                        Err(_) if stop.is_set() => break Err(HelperError::Stopped),
+                        Err(_) if began.elapsed() > self.limits.timeout => break Err(HelperError::OutOfTime),
+                        Err(_) => {}
+                    }
+                },
                 Err(error) => Err(not_started(error)),
             };
             // This closes the helper's pipes, which frees the thread. A helper that has exited keeps its own status.
@@ -151,11 +173,11 @@ impl HelperJob {
 fn exchange(
     mut stdin: ChildStdin,
     stdout: ChildStdout,
-    input: &[u8],
+    mut input: impl Read,
     max_output: usize,
 ) -> Result<Vec<u8>, HelperError> {
     // If the helper ends before it has read everything, its reply or its status says why.
-    let _ = stdin.write_all(input);
+    let _ = io::copy(&mut input, &mut stdin);
     drop(stdin);
     // The first byte is not output, and one byte past the limit shows that the limit was passed.
     let mut stdout = stdout.take((max_output as u64).saturating_add(2));
@@ -334,6 +356,18 @@ pub(crate) mod tests {
 
     fn in_helper(order: &str) -> Result<String, HelperError> {
         DEED.run(order.as_bytes()).map(|output| String::from_utf8(output).unwrap())
+    }
+
+    #[test]
+    fn a_job_that_is_stopped_ends_and_frees_its_slot() {
+        let (slots, stop) = (Slots::new(1), Stop::default());
+        let slot = slots.take(&stop).unwrap();
+        assert_eq!(DEED.run_until(&b"sleep 100"[..], &stop).unwrap(), b"done");
+        drop(stop.on_drop());
+        assert!(matches!(DEED.run_until(&b"sleep 50000"[..], &stop), Err(HelperError::Stopped)));
+        assert!(matches!(slots.take(&stop), Err(HelperError::Stopped)));
+        drop(slot);
+        assert!(slots.take(&Stop::default()).is_ok());
     }
 
     #[test]

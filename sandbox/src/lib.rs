@@ -13,6 +13,7 @@ mod seccomp;
 pub mod shell;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
+mod waiting;
 
 pub use confine::{Confined, TURN_VARIABLE, bare, confine, support};
 pub use rights::{Rights, Support};

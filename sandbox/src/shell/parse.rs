@@ -48,7 +48,7 @@ fn parse_in_helper(command: &str) -> Result<Script, Unparsed> {
     match PARSE_JOB.run_json(command.as_bytes()) {
         Ok(parsed) => parsed,
         Err(HelperError::OutOfTime | HelperError::Died(_) | HelperError::TooMuchOutput) => Err(Unparsed::TooDeep),
-        Err(error @ (HelperError::NotStarted(_) | HelperError::Garbled)) => {
+        Err(error @ (HelperError::NotStarted(_) | HelperError::Garbled | HelperError::Stopped)) => {
             Err(Unparsed::HelperFailed(error.to_string()))
         }
     }
