@@ -20,6 +20,7 @@ mod server;
 mod settings;
 #[cfg(test)]
 mod tests;
+pub mod whisper;
 mod wire;
 
 pub use client::{Model, Models};

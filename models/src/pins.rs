@@ -27,6 +27,16 @@ const PINS: &[ModelPin] = &[
             ("tokenizer.json", "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
         ],
     },
+    ModelPin {
+        repository: "openai/whisper-base",
+        revision: "e37978b90ca9030d5170a5c07aadb050351a65bb",
+        files: &[
+            ("config.json", "a153c53883a6799b6f056b4a8d1a515c9926d03994682ba88a7616618d7da0c1"),
+            ("model.safetensors", "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b"),
+            ("preprocessor_config.json", "9b5cd03a36fbb8a627c64d98a5b5b126ead95a77720723944487311f0110b666"),
+            ("tokenizer.json", "27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566"),
+        ],
+    },
 ];
 
 impl ModelPin {
