@@ -4,7 +4,7 @@ use circlet::cli;
 
 use circlet_core::mask;
 use circlet_harness::heap;
-use circlet_sandbox::{helper, shell};
+use circlet_sandbox::helper;
 use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
@@ -14,7 +14,7 @@ use tracing_subscriber::prelude::*;
 const WORKER_THREADS: usize = 1;
 
 fn main() -> ExitCode {
-    helper::dispatch(&[&shell::PARSE_JOB]);
+    helper::dispatch(circlet_harness::HELPER_JOBS);
     heap::share_one_arena();
     let arguments = cli::parse();
     start_log();

@@ -64,6 +64,12 @@ pub struct Said {
     /// Text that a program has piped in after it.
     pub piped: Option<String>,
     pub attachments: Vec<Attachment>,
+    /// A contact or a named place that it shares, whose words are not the sender's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<String>,
+    /// It is the new wording of the earlier message with this id.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_edit: bool,
     /// It looks like a part of an album or of a long paste.
     pub may_continue: bool,
     /// Its sender is waiting on the line, so it is a whole batch.
@@ -104,6 +110,8 @@ words! {
         Document = "document",
         Picture = "picture",
         Voice = "voice",
+        // Sound in which anyone may speak.
+        Recording = "recording",
     }
 }
 

@@ -323,6 +323,13 @@ phrases! {
     PollCloses(time, zone),
     PollIsClosed,
     PollSilent(count, names),
+    NothingHeard,
+    SoundTooLong,
+    FetchingSpeechModel,
+    NoSpeechModel,
+    IsAScan,
+    CauseSharedCard,
+    CauseRecording,
     AnswerByTyping,
     PressUsage,
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
+use circlet_sandbox::helper::Stop;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +21,13 @@ pub async fn blocking<S: Send + Sync + 'static, T: Send + 'static>(
 ) -> Result<T> {
     let shared = shared.clone();
     tokio::task::spawn_blocking(move || work(&shared)).await?
+}
+
+/// As [`blocking`], for work with helper processes, which end when this future is dropped.
+pub(crate) async fn stoppable<T: Send + 'static>(work: impl FnOnce(&Stop) -> T + Send + 'static) -> Result<T> {
+    let stop = Stop::default();
+    let _until_dropped = stop.on_drop();
+    Ok(tokio::task::spawn_blocking(move || work(&stop)).await?)
 }
 
 /// What a lane does after a step.

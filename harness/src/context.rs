@@ -145,7 +145,8 @@ impl TurnContext {
     pub fn files(&self, installation: &Installation) -> Result<FileView> {
         let base =
             self.session.as_ref().map_or_else(|| installation.home.workspace(), |session| session.folder.clone());
-        let map = paths::map_with_inboxes(&installation.home, &base, &self.inboxes(), &self.policy);
+        let mut map = paths::map_with_inboxes(&installation.home, &base, &self.inboxes(), &self.policy);
+        crate::extensions::open_skills(installation, &self.policy, self.labels.circle(), &mut map)?;
         FileView::load(installation, map, self.room.place, &self.viewer)
     }
 }

@@ -2,29 +2,28 @@
 
 use crate::cues::Cue;
 use crate::installation::Installation;
-use crate::metered::{Billing, MeteredModels};
+use crate::metered::MeteredModels;
 use crate::store::{self, Db};
-use crate::{confined, rooms};
+use crate::{confined, media, posts, rooms};
 use anyhow::{Context, Result, bail};
 use circlet_core::authorship::Authorship;
 use circlet_core::chat_id::MessageId;
 use circlet_core::ids::{RecordId, TurnId};
 use circlet_core::input::{Attachment, AttachmentSource, MAX_UPLOAD_BYTES, Medium, Quote, Said};
-use circlet_core::message::{Message, Picture};
+use circlet_core::message::Picture;
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
-use circlet_core::record::{NewRecord, Role};
+use circlet_core::record::{NewRecord, Record, Role};
 use circlet_core::room::Room;
-use circlet_core::time::{MINUTE, Moment};
+use circlet_core::time::Moment;
 use circlet_core::{mask, text};
-use circlet_models::{ModelRequest, net};
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 const MAX_QUOTE_BYTES: usize = 4000;
 /// What every provider takes.
 const MAX_PICTURE_BYTES: usize = 3_500_000;
-const READER_INSTRUCTIONS: &str = "Write out all text in this picture exactly, then say in one sentence what it shows.";
 
 #[derive(Default)]
 pub(crate) struct Ingested {
@@ -41,6 +40,8 @@ pub(crate) struct Ingested {
     pub quotation: Option<(RecordId, String)>,
     pub pictures: Vec<PathBuf>,
     pub message: Option<MessageId>,
+    /// It is the new wording of that message.
+    pub is_edit: bool,
     pub answers_old_message: bool,
     pub written: Moment,
     /// What to tell the person of attachments that could not be used.
@@ -65,6 +66,9 @@ impl Ingested {
             NewRecord::new(room, Role::Message, authorship.clone(), mask::secrets(text).into_owned(), self.written)
                 .by(person)
         };
+        if self.is_edit {
+            return Ok(Vec::from_iter(self.record_edit(db, room, person, draft(&self.text))?));
+        }
         let quotation = self
             .quotation
             .as_ref()
@@ -78,6 +82,25 @@ impl Ingested {
             store::shown::note(db, room.place, message, Some(record), None)?;
         }
         Ok(quotation.into_iter().chain([record]).collect())
+    }
+
+    /// An edit is as private as its message, and is forgotten with it. Services also report edits that change no word.
+    fn record_edit(&self, db: &Db, room: &Room, person: &Person, mut edit: NewRecord) -> Result<Option<RecordId>> {
+        let shown = self.message.as_ref().map(|message| store::shown::record(db, room.place, message)).transpose()?;
+        let original = shown.flatten().map(|id| store::records::get(db, id)).transpose()?.flatten();
+        let is_theirs =
+            |record: &Record| record.role == Role::Message && record.identity.as_ref() == Some(&person.identity);
+        let Some(original) = original.filter(is_theirs) else { return Ok(None) };
+        let words = mask::secrets(&self.verbatim);
+        if original.text.strip_suffix(&*words).is_some_and(|before| before.is_empty() || before.ends_with("]\n")) {
+            return Ok(None);
+        }
+        let old_words = original.text.rsplit("]\n").next().unwrap_or_default();
+        edit.text =
+            format!("[Has edited their message \"{}\". It now says:]\n{}", text::excerpt(old_words, 60), edit.text);
+        edit.provenance.privacy = edit.provenance.privacy.more_trusted(original.privacy);
+        edit.authorship = edit.authorship.and(&original.authorship());
+        store::records::add(db, NewRecord { sources: vec![original.id], ..edit }).map(Some)
     }
 }
 
@@ -99,6 +122,7 @@ impl Ingester {
         let written = said.written.unwrap_or(received);
         let mut ingested =
             Ingested { verbatim: said.text.clone(), message: said.message.clone(), written, ..Ingested::default() };
+        ingested.is_edit = said.is_edit;
         ingested.has_substance = !said.text.trim().is_empty() || said.attachments.is_empty();
         let passed_on = said.forwarded_from.as_ref().map(|_| Authorship::outsiders());
         let mut attachments: Vec<_> =
@@ -128,6 +152,10 @@ impl Ingester {
                 ingested.remark(format!("A {} was sent, but could not be used; the person knows", attachment.medium));
                 ingested.apologies.push(apology);
             }
+        }
+        if let Some(card) = &said.card {
+            ingested.remark(card);
+            ingested.lower(Authorship::outsiders(), Phrase::CauseSharedCard);
         }
         ingested.text += &said.text;
         if let Some(piped) = &said.piped {
@@ -188,104 +216,80 @@ impl Ingester {
         person: &Person,
         ingested: &mut Ingested,
     ) -> Result<()> {
-        let model = self
-            .models
-            .get(self.installation.policy().row(person.circle.less_trusted(room.assumed_audience())).model.as_deref())
-            .await;
-        let is_usable = match attachment.medium {
-            Medium::Voice => {
-                self.installation.config.media.transcription.is_some().then_some(()).ok_or(Phrase::CannotHear)
-            }
-            Medium::Picture if self.installation.config.media.reader.is_none() && !model.sees().await => {
-                Err(Phrase::CannotSee)
-            }
-            Medium::Picture | Medium::Document => Ok(()),
-        };
-        is_usable?;
-        if attachment.size.is_some_and(|size| size > MAX_UPLOAD_BYTES as u64) {
-            bail!(Phrase::FileTooBig);
+        let (policy, config) = (self.installation.policy(), &self.installation.config.media);
+        let row = policy.row(person.circle.less_trusted(room.assumed_audience()));
+        let model = self.models.get(row.model.as_deref()).await;
+        let can_hear = config.transcription.is_some() || config.local_whisper().is_some();
+        match attachment.medium {
+            Medium::Voice if !can_hear => bail!(Phrase::CannotHear),
+            Medium::Picture if config.reader.is_none() && !model.sees().await => bail!(Phrase::CannotSee),
+            _ if attachment.size.is_some_and(|size| size > MAX_UPLOAD_BYTES as u64) => bail!(Phrase::FileTooBig),
+            _ => {}
+        }
+        let bytes = self.fetch(attachment, room).await?;
+        if attachment.medium == Medium::Voice {
+            let words = self.transcribe(attachment, bytes, room, person).await?;
+            ingested.remark(format!("Voice message: {words}"));
+            ingested.own_words += if origin.is_none() { &words } else { "" };
+            ingested.has_substance = true;
+            return Ok(());
         }
         let sender = match attachment.medium {
-            Medium::Picture => person.authorship().and(&Authorship::outsiders()),
+            Medium::Picture | Medium::Recording => person.authorship().and(&Authorship::outsiders()),
             Medium::Document | Medium::Voice => origin.iter().fold(person.authorship(), Authorship::and),
         };
-        let (path, bytes) = match &attachment.source {
-            AttachmentSource::Remote(handle) => {
-                let bytes = self
-                    .installation
-                    .channels
-                    .connector(&room.address)
-                    .context("its channel is not connected")?
-                    .download(handle)
-                    .await?;
-                if attachment.medium == Medium::Voice {
-                    let words = self.transcribe(&attachment.name, bytes).await?;
-                    ingested.remark(format!("Voice message: {words}"));
-                    ingested.own_words += if origin.is_none() { &words } else { "" };
-                    ingested.has_substance = true;
-                    return Ok(());
-                }
-                (
-                    rooms::save_in_inbox(
-                        &self.installation,
-                        room,
-                        room.provenance(),
-                        &sender,
-                        &attachment.name,
-                        &bytes,
-                    )?,
-                    bytes,
-                )
-            }
-            AttachmentSource::Saved(path) => {
-                let mut bytes = Vec::new();
-                std::io::Read::read_to_end(
-                    &mut confined::open_file(&self.installation.home.workspace().join(path))?.context("it is gone")?,
-                    &mut bytes,
-                )?;
-                (path.clone(), bytes)
+        let path = match &attachment.source {
+            AttachmentSource::Saved(path) => path.clone(),
+            AttachmentSource::Remote(_) => {
+                rooms::save_in_inbox(&self.installation, room, room.provenance(), &sender, &attachment.name, &bytes)?
             }
         };
         ingested.remark(format!("Attached: {path}"));
-        // People send a picture as a file to keep it sharp.
+        // People send a picture as a file to keep it sharp. A larger one is shown when it is read.
         let is_picture_file = bytes.len() <= MAX_PICTURE_BYTES && Picture::of(&bytes).is_some() && model.sees().await;
         if attachment.medium == Medium::Picture || is_picture_file {
             let picture = Picture::of(&bytes).context("it is not a JPEG, PNG, GIF or WebP picture")?;
             ingested.lower(Authorship::outsiders(), Phrase::CausePicture);
-            match &self.installation.config.media.reader {
+            match &config.reader {
                 Some(reader) if !(model.sees().await && Cue::Appearance.is_in(&said.text)) => {
-                    ingested.remark(format!(
-                        "Read from the picture: {}",
-                        self.read_picture(reader, picture, person).await?
-                    ));
+                    let words = media::read_picture(&self.models, reader, picture, person).await?;
+                    ingested.remark(format!("Read from the picture: {words}"));
                 }
                 _ => ingested.pictures.push(self.installation.home.workspace().join(path)),
             }
+        } else if attachment.medium == Medium::Recording && can_hear {
+            let words = self.transcribe(attachment, bytes, room, person).await?;
+            ingested.remark(format!("Heard in it: {words}"));
+            ingested.lower(Authorship::outsiders(), Phrase::CauseRecording);
         }
         ingested.has_substance = true;
         Ok(())
     }
 
-    async fn read_picture(&self, reader: &str, picture: Picture, person: &Person) -> Result<String> {
-        let messages = &[Message::User { text: READER_INSTRUCTIONS.into(), pictures: vec![picture] }];
-        let request = ModelRequest { system: "You read pictures.", messages, tools: &[], effort: None };
-        let billing = Billing { identity: person.identity.clone(), circle: person.circle, turn: None };
-        Ok(self.models.ask(&self.models.get(Some(reader)).await, &billing, &request, &|_| ()).await??.text)
+    async fn fetch(&self, attachment: &Attachment, room: &Room) -> Result<Vec<u8>> {
+        match &attachment.source {
+            AttachmentSource::Remote(handle) => {
+                let connector = self.installation.channels.connector(&room.address);
+                connector.context("its channel is not connected")?.download(handle).await
+            }
+            AttachmentSource::Saved(path) => {
+                let file = confined::open_file(&self.installation.home.workspace().join(path))?;
+                let mut bytes = Vec::new();
+                file.context("it is gone")?.read_to_end(&mut bytes)?;
+                Ok(bytes)
+            }
+        }
     }
 
-    async fn transcribe(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
-        let service =
-            self.installation.config.media.transcription.as_ref().context("no transcription is configured")?;
-        let file = reqwest::multipart::Part::bytes(bytes).file_name(name.to_owned());
-        let form = reqwest::multipart::Form::new().text("model", service.name.clone()).part("file", file);
-        let key = service.api_key_env.as_ref().and_then(|variable| self.installation.config.secret(variable));
-        let request =
-            net::client(service.base_url.url())?.post(service.base_url.with("audio/transcriptions")).multipart(form);
-        let answer = net::json(net::with_key(request, key.as_ref()), MINUTE * 3).await?;
-        answer["text"]
-            .as_str()
-            .map(|words| words.trim().to_owned())
-            .filter(|words| !words.is_empty())
-            .context("no words were heard")
+    async fn transcribe(
+        &self,
+        attachment: &Attachment,
+        bytes: Vec<u8>,
+        room: &Room,
+        person: &Person,
+    ) -> Result<String> {
+        let wait = Phrase::FetchingSpeechModel.text(person.language());
+        let tell = || self.installation.store.write(|db| posts::tell(db, room, wait));
+        media::transcribe(&self.installation, &attachment.name, bytes, tell).await
     }
 }

@@ -40,6 +40,7 @@ pub mod installation;
 pub mod later;
 pub mod leaving;
 pub mod lists;
+mod media;
 pub mod metered;
 pub mod oversight;
 pub mod paths;
@@ -56,11 +57,15 @@ pub mod requests;
 pub mod rooms;
 mod rulings;
 
+/// What a program that runs the harness passes to `helper::dispatch`.
+pub const HELPER_JOBS: &[&circlet_sandbox::helper::HelperJob] =
+    &[&circlet_sandbox::shell::PARSE_JOB, &circlet_documents::JOB, &circlet_models::whisper::JOB];
+
 // Lets the test binary serve as its own helper process.
 #[cfg(test)]
 ctor::declarative::ctor! {
     #[ctor(unsafe)]
     fn dispatch_helper_jobs() {
-        circlet_sandbox::helper::dispatch(&[&circlet_sandbox::shell::PARSE_JOB]);
+        circlet_sandbox::helper::dispatch(HELPER_JOBS);
     }
 }

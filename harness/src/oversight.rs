@@ -20,7 +20,7 @@ use circlet_core::phrases::{self, Language};
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::rule::{Decision, Rule};
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,9 +118,15 @@ impl Oversight {
             let Some((last, ..)) = stored.last() else { return Ok(changed) };
             done = *last;
             for (_, turn, grounds) in stored {
-                let map = maps.entry((grounds.base.clone(), grounds.inboxes.clone())).or_insert_with(|| {
-                    paths::map_with_inboxes(&self.installation.home, &grounds.base, &grounds.inboxes, &policy)
-                });
+                let map = match maps.entry((grounds.base.clone(), grounds.inboxes.clone(), grounds.circle())) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(place) => {
+                        let mut map =
+                            paths::map_with_inboxes(&self.installation.home, &grounds.base, &grounds.inboxes, &policy);
+                        crate::extensions::open_skills(&self.installation, &policy, grounds.circle(), &mut map)?;
+                        place.insert(map)
+                    }
+                };
                 let (now, rule) = grounds.decide_again(&policy, map);
                 if now != grounds.was {
                     changed.push(ChangedDecision { turn, tool: grounds.tool().into(), was: grounds.was, now, rule });

@@ -138,6 +138,7 @@ pub(crate) fn map_with_inboxes(home: &Home, base: &Path, inboxes: &[String], pol
         two_owners: from_both(&policy.approvals.two_owners.paths),
         hidden: Vec::new(),
         own_drafts: Vec::new(),
+        skills: Vec::new(),
         drafts: Circle::ALL.map(|circle| folders(&policy.row(circle).drafts)),
         read: Circle::ALL.map(|circle| folders(&policy.row(circle).read)),
         write: Circle::ALL.map(|circle| folders(&policy.row(circle).write)),

@@ -83,10 +83,13 @@ pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, 
     for (readers, change) in drafts.iter().take(MAX_DRAFTS) {
         // Sharing is a release, so the person has all of its words at hand.
         let Some(bytes) = content_if_unchanged(change) else { continue };
-        let words = if bytes.len() <= MAX_QUOTED_BYTES {
+        let is_text = str::from_utf8(&bytes).is_ok();
+        let words = if is_text && bytes.len() <= MAX_QUOTED_BYTES {
             text::reveal(&mask::single_words(&text::decode_lossily(&bytes)))
         } else {
-            let file = rooms::exact_file(installation, &format!("draft-{}.txt", change.id), &bytes)?;
+            // A spreadsheet is the one kind of draft that is no text.
+            let ending = if is_text { "txt" } else { "xlsx" };
+            let file = rooms::exact_file(installation, &format!("draft-{}.{ending}", change.id), &bytes)?;
             posts::send(db, &context.room, context.post(file))?;
             Phrase::DraftAttached.text(language)
         };

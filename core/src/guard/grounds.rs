@@ -3,6 +3,7 @@
 use super::decide::{Judgement, Situation};
 use super::facts::{Facts, Subject};
 use super::paths::PathMap;
+use crate::circle::Circle;
 use crate::labels::Labels;
 use crate::policy::Policy;
 use crate::rule::{Decision, Mode, Rule};
@@ -57,6 +58,10 @@ impl Grounds {
             inboxes,
             was,
         }
+    }
+
+    pub fn circle(&self) -> Circle {
+        self.labels.circle()
     }
 
     pub fn tool(&self) -> &str {

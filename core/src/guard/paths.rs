@@ -58,6 +58,8 @@ pub struct PathMap {
     pub hidden: Vec<PathBuf>,
     /// The files that are private to this very room, outside its inbox.
     pub own_drafts: Vec<PathBuf>,
+    /// The folders of the skills that are open to this turn. They lie in the home, yet can be read.
+    pub skills: Vec<PathBuf>,
     /// By circle, from the owner on.
     pub read: [Vec<PathBuf>; 4],
     pub write: [Vec<PathBuf>; 4],
@@ -80,7 +82,7 @@ impl PathMap {
     /// Circlet's own files.
     pub fn is_state(&self, path: &Path) -> bool {
         let in_workspace = path.starts_with(&self.workspace) && self.workspace.starts_with(&self.home);
-        path.starts_with(&self.home) && !in_workspace
+        path.starts_with(&self.home) && !in_workspace && !is_under(path, &self.skills)
     }
 
     pub fn is_credential(&self, path: &Path) -> bool {

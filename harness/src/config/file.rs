@@ -130,12 +130,25 @@ pub struct MediaConfig {
     /// The model under `[models]` that reads text from pictures.
     pub reader: Option<String>,
     pub transcription: Option<TranscriptionConfig>,
+    /// What listens when no service does: a model's name, a folder, or `none`.
+    pub whisper: Option<String>,
+}
+
+impl MediaConfig {
+    pub(crate) fn local_whisper(&self) -> Option<&str> {
+        Some(self.whisper.as_deref().unwrap_or(circlet_models::whisper::DEFAULT)).filter(|name| *name != "none")
+    }
+}
+
+fn usual_transcriber() -> String {
+    "gpt-transcribe".into()
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TranscriptionConfig {
     pub base_url: WebUrl,
+    #[serde(default = "usual_transcriber")]
     pub name: String,
     pub api_key_env: Option<String>,
 }

@@ -15,3 +15,4 @@ pub use plugins::{Plugin, Plugins};
 pub use scan::SkillFinding;
 pub(crate) use skills::SkillProposal;
 pub use skills::Skills;
+pub(crate) use skills::open_skills;

@@ -1,4 +1,4 @@
-//! Skills: `SKILL.md` folders, each open to a circle. A skill is text; it grants no tool.
+//! Skills: `SKILL.md` folders, each open to a circle. A skill grants no tool: its scripts run only as commands would.
 
 use super::error::ExtensionError;
 use super::package::{self, Package};
@@ -10,9 +10,11 @@ use crate::store::{self, Db};
 use anyhow::{Context, Result, ensure};
 use circlet_core::circle::Circle;
 use circlet_core::extension::Skill;
+use circlet_core::guard::paths::PathMap;
 use circlet_core::identity::Identity;
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
+use circlet_core::policy::Policy;
 use circlet_core::text;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -20,17 +22,54 @@ use std::sync::Arc;
 
 const MAIN_FILE: &str = "SKILL.md";
 const MAX_QUARANTINED: usize = 20;
+const MAX_NAME_BYTES: usize = 64;
+/// A prompt lists only the beginning of a long one.
+const MAX_DESCRIPTION_CHARS: usize = 8192;
+/// How skills that were written for other programs name their own folder.
+const FOLDER_NAMES: [&str; 4] = ["{baseDir}", "${CLAUDE_SKILL_DIR}", "$CLAUDE_SKILL_DIR", "${SKILL_DIR}"];
 
 /// The name and description. Real files are often not strict YAML, so only top-level `key: value` lines are read.
-fn front_matter(text: &str) -> Result<(String, String)> {
+/// `folder` stands in for a name that is missing, or has no Latin letter.
+fn front_matter(text: &str, folder: &str) -> Result<(String, String)> {
     let mut lines = text.trim_start().lines();
     ensure!(lines.next().is_some_and(|line| line.trim() == "---"), "{MAIN_FILE} must begin with a line of ---");
     let lines: Vec<_> = lines.take_while(|line| line.trim_end() != "---").collect();
-    let name = front_matter_value(&lines, "name")?.split(" #").next().unwrap_or_default().trim().to_owned();
+    let title = front_matter_value(&lines, "name").unwrap_or_default();
+    ensure!(!title.contains(".."), "{title:?} is not a name");
+    let name = name_from(title.split(" #").next().unwrap_or_default()).or_else(|| name_from(folder));
+    let name = name.with_context(|| format!("{MAIN_FILE} has no name with Latin letters or digits"))?;
     let description = front_matter_value(&lines, "description")?;
-    package::check_name(&name, 64)?;
-    ensure!((1..=1024).contains(&description.chars().count()), "the description is 1 to 1024 characters");
+    package::check_name(&name, MAX_NAME_BYTES)?;
+    let fits = (1..=MAX_DESCRIPTION_CHARS).contains(&description.chars().count());
+    ensure!(fits, "the description is 1 to {MAX_DESCRIPTION_CHARS} characters");
     Ok((name, description))
+}
+
+/// "Tide Tables" becomes `tide-tables`.
+fn name_from(title: &str) -> Option<String> {
+    if package::check_name(title, MAX_NAME_BYTES).is_ok() {
+        return Some(title.into());
+    }
+    let words = title.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_lowercase();
+    name.truncate(MAX_NAME_BYTES);
+    Some(name.trim_end_matches('-').to_owned()).filter(|name| !name.is_empty())
+}
+
+/// Lets a turn's calls read, and never change, the skills that are open to its circle.
+pub(crate) fn open_skills(
+    installation: &Installation,
+    policy: &Policy,
+    circle: Circle,
+    map: &mut PathMap,
+) -> Result<()> {
+    let root = installation.home.root().join("skills");
+    if policy.row(circle).has_tool("skill") && root.exists() {
+        let open = installation.store.read(|db| store::extensions::skills_open_to(db, circle))?;
+        map.skills = open.iter().map(|skill| root.join(&skill.name)).collect();
+        map.read.iter_mut().chain([&mut map.protected]).for_each(|paths| paths.extend(map.skills.iter().cloned()));
+    }
+    Ok(())
 }
 
 /// The value of a top-level key, joined with the indented lines below it and without its quotes.
@@ -79,7 +118,9 @@ impl Skills {
             return package.text(file.trim_start_matches("./"));
         }
         let others: Vec<_> = package.0.keys().filter(|name| *name != MAIN_FILE).map(String::as_str).take(50).collect();
-        let mut text = package.text(MAIN_FILE)?;
+        let folder = self.folder(name).display().to_string();
+        let mut text = FOLDER_NAMES.iter().fold(package.text(MAIN_FILE)?, |text, mark| text.replace(mark, &folder));
+        text += &format!("\n[Its paths start at {folder} where its files can be read and run, and not changed.]");
         if !others.is_empty() {
             text += &format!("\n[Its other files: {}]", others.join(", "));
         }
@@ -90,9 +131,9 @@ impl Skills {
     /// facts from the room where it was written.
     pub(crate) fn propose(&self, by: &Person, proposal: SkillProposal) -> Result<String> {
         let name = text::excerpt(&proposal.name, 80);
-        let description = text::excerpt(&proposal.description, 1025);
+        let description = text::excerpt(&proposal.description, MAX_DESCRIPTION_CHARS + 1);
         let main = format!("---\nname: {name}\ndescription: {description}\n---\n{}", proposal.instructions);
-        let (name, description) = front_matter(&main)?;
+        let (name, description) = front_matter(&main, "")?;
         let skills = self.installation.store.read(store::extensions::skills)?;
         // A quarantined skill is not replaced either: the owner may have read it and be about to approve it.
         ensure!(skills.iter().all(|skill| skill.name != name), "the name {name} is taken");
@@ -145,7 +186,9 @@ impl Skills {
             path
         };
         let package = Package::read(path, MAIN_FILE)?;
-        let (name, description) = front_matter(&package.text(MAIN_FILE)?)?;
+        let folder =
+            std::path::absolute(path).ok().and_then(|path| Some(path.file_stem()?.to_string_lossy().into_owned()));
+        let (name, description) = front_matter(&package.text(MAIN_FILE)?, &folder.unwrap_or_default())?;
         package.install(&self.installation.home.folder("skills")?.join(&name), &[])?;
         let skill = Skill { name, description, circle, approved: true, proposed_by: None };
         self.installation.store.write(|db| save(db, &skill, &Identity::Terminal))?;
@@ -191,8 +234,14 @@ mod tests {
             "---\r\nname: tea\r\ndescription: Use when: thirsty\r\nmetadata:\r\n  name: other\r\n---\r\nBody",
             "---\nname: \"tea\"\ndescription: >-\n  Use when:\n  thirsty\n---\n",
         ] {
-            assert_eq!(front_matter(text).unwrap(), ("tea".into(), "Use when: thirsty".into()));
+            assert_eq!(front_matter(text, "").unwrap(), ("tea".into(), "Use when: thirsty".into()));
         }
-        assert!(front_matter("---\nname: ../tea\ndescription: x\n---").is_err());
+        let named = |name: &str| front_matter(&format!("---\nname: {name}\ndescription: x\n---"), "folder").ok();
+        for (title, name) in
+            [("CI/CD: Tide Tables!", "ci-cd-tide-tables"), ("tide_tables", "tide_tables"), ("Чай", "folder")]
+        {
+            assert_eq!(named(title).unwrap().0, name);
+        }
+        assert!(named("../tea").is_none());
     }
 }

@@ -1,24 +1,55 @@
-//! Passages of workspace documents, for `kb_search` and for the public folder. Each version of a file has its own shelf in an index in memory.
+//! Passages of workspace documents, for `kb_search` and for the public folder. Each version of a file has its own shelf
+//! in an index in memory.
 
 use anyhow::Result;
 use circlet_memory::{Entry, Index, Query, Shelf};
 use std::collections::{HashMap, HashSet};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 const PASSAGE_BYTES: usize = 900;
-const MAX_FILE_BYTES: u64 = 10 << 20;
-/// Past this many passages, new files are left to `grep`.
 const MAX_PASSAGES: usize = 100_000;
+/// So that no one file takes the room of all others.
+const MAX_FILE_PASSAGES: usize = 12_000;
+/// After this, one search begins to read no more files.
+const MAX_READING_TIME: Duration = Duration::from_secs(20);
 const RESULTS: usize = 6;
+const NO_ROOM: &str = "the index is full, and only grep searches it";
 
 /// The inode, the length and the time of the last change.
 type Version = (u64, u64, i64, i64);
 
+/// What could be read of a file.
+#[derive(Default)]
+pub(crate) struct Extract {
+    pub text: String,
+    /// Why that is not all of it.
+    pub gap: Option<String>,
+    /// Whether another try might read more.
+    pub is_passing: bool,
+}
+
+type Reader<'a> = &'a dyn Fn(&Path) -> Extract;
+
+pub(crate) struct Found {
+    pub passages: Vec<(PathBuf, String)>,
+    /// The files that were not searched in full, each with the reason.
+    pub skipped: Vec<(PathBuf, String)>,
+}
+
+#[derive(Clone)]
+struct Indexed {
+    version: Version,
+    shelf: Shelf,
+    gap: Option<String>,
+}
+
 #[derive(Default)]
 pub(crate) struct Documents {
     index: Index,
-    files: HashMap<PathBuf, (Version, Shelf)>,
+    files: HashMap<PathBuf, Indexed>,
     /// The passage with the index's id N is at N - 1.
     passages: Vec<(PathBuf, String)>,
     /// How many versions of files have been indexed, outdated ones included.
@@ -27,16 +58,11 @@ pub(crate) struct Documents {
 
 impl Documents {
     /// Searches exactly the `files` given, reading those that are new or changed.
-    pub fn search(
-        &mut self,
-        files: impl Iterator<Item = PathBuf>,
-        query: &str,
-        read: fn(&Path) -> Option<String>,
-    ) -> Result<Vec<(PathBuf, String)>> {
-        let open = self.open(files, read);
+    pub fn search(&mut self, files: impl Iterator<Item = PathBuf>, query: &str, read: Reader) -> Result<Found> {
+        let (open, skipped) = self.open(files, read);
         let query = Query { text: query, vector: None, now: chrono::Utc::now().into(), limit: RESULTS };
         let hits = self.index.search(&query, &|shelf| open.contains(&shelf))?;
-        Ok(hits.iter().map(|hit| self.passages[hit.id as usize - 1].clone()).collect())
+        Ok(Found { passages: hits.iter().map(|hit| self.passages[hit.id as usize - 1].clone()).collect(), skipped })
     }
 
     /// As [`Self::search`], but only the passages that themselves share words with the text.
@@ -44,48 +70,73 @@ impl Documents {
         &mut self,
         files: impl Iterator<Item = PathBuf>,
         text: &str,
-        read: fn(&Path) -> Option<String>,
+        read: Reader,
     ) -> Result<Vec<(PathBuf, String)>> {
-        let open = self.open(files, read);
+        let (open, _) = self.open(files, read);
         let ids = self.index.word_matches(text, RESULTS, &|shelf| open.contains(&shelf))?;
         Ok(ids.into_iter().map(|id| self.passages[id as usize - 1].clone()).collect())
     }
 
-    fn open(&mut self, files: impl Iterator<Item = PathBuf>, read: fn(&Path) -> Option<String>) -> HashSet<Shelf> {
-        // The index is begun again once most of it is outdated versions of files.
-        if self.shelves > 2 * self.files.len() as u64 {
+    fn open(&mut self, files: impl Iterator<Item = PathBuf>, read: Reader) -> (HashSet<Shelf>, Vec<(PathBuf, String)>) {
+        let mut files: Vec<_> = files.filter_map(|path| Some((std::fs::metadata(&path).ok()?, path))).collect();
+        // Where there is no room or time for all, it is the largest that are left out.
+        files.sort_by_key(|(about, _)| about.len());
+        let is_crowded_out =
+            self.passages.len() >= MAX_PASSAGES && files.iter().any(|(about, path)| self.known(path, about).is_none());
+        let is_mostly_outdated = self.shelves > 2 * self.files.len() as u64;
+        if is_crowded_out || is_mostly_outdated {
             *self = Self::default();
         }
-        files.filter_map(|path| self.shelf_of(path, read)).collect()
+        let (began, mut open, mut skipped) = (Instant::now(), HashSet::new(), Vec::new());
+        for (about, path) in files {
+            let indexed = match self.known(&path, &about) {
+                Some(indexed) => Ok(indexed),
+                None if began.elapsed() > MAX_READING_TIME => Err("it is yet to be read; search again".into()),
+                None if self.passages.len() >= MAX_PASSAGES => {
+                    Ok(self.add(&path, &about, Extract { gap: Some(NO_ROOM.into()), ..Extract::default() }))
+                }
+                None => match read(&path) {
+                    Extract { is_passing: true, gap, .. } => Err(gap.unwrap_or_default()),
+                    extract => Ok(self.add(&path, &about, extract)),
+                },
+            };
+            open.extend(indexed.as_ref().ok().map(|indexed| indexed.shelf));
+            skipped.extend(indexed.map_or_else(Some, |indexed| indexed.gap).map(|why| (path, why)));
+        }
+        (open, skipped)
     }
 
-    fn shelf_of(&mut self, path: PathBuf, read: fn(&Path) -> Option<String>) -> Option<Shelf> {
-        let metadata = std::fs::metadata(&path).ok().filter(|metadata| metadata.len() <= MAX_FILE_BYTES)?;
-        let version = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-        match self.files.get(&path) {
-            Some((known, shelf)) if *known == version => return Some(*shelf),
-            None if self.passages.len() >= MAX_PASSAGES => return None,
-            _ => {}
-        }
+    fn known(&self, path: &Path, about: &Metadata) -> Option<Indexed> {
+        self.files.get(path).filter(|indexed| indexed.version == version(about)).cloned()
+    }
+
+    fn add(&mut self, path: &Path, about: &Metadata, Extract { text, mut gap, .. }: Extract) -> Indexed {
         self.shelves += 1;
         let shelf = Shelf(self.shelves);
         let title = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        for passage in passages(&read(&path).unwrap_or_default(), PASSAGE_BYTES) {
-            let id = self.passages.len() as i64 + 1;
-            let text = format!("{title} {passage}");
+        let passages = passages(&text, PASSAGE_BYTES);
+        if passages.len() > MAX_FILE_PASSAGES {
+            gap = Some("it is too long, and only grep searches its end".into());
+        }
+        for passage in passages.into_iter().take(MAX_FILE_PASSAGES) {
             self.index.add(&Entry {
-                id,
+                id: self.passages.len() as i64 + 1,
                 shelf,
                 thread: shelf.0.cast_signed(),
-                time: metadata.mtime(),
+                time: about.mtime(),
                 author: String::new(),
-                text,
+                text: format!("{title} {passage}"),
             });
-            self.passages.push((path.clone(), passage));
+            self.passages.push((path.into(), passage));
         }
-        self.files.insert(path, (version, shelf));
-        Some(shelf)
+        let indexed = Indexed { version: version(about), shelf, gap };
+        self.files.insert(path.into(), indexed.clone());
+        indexed
     }
+}
+
+fn version(about: &Metadata) -> Version {
+    (about.ino(), about.len(), about.ctime(), about.ctime_nsec())
 }
 
 /// Pieces of about `size` bytes. A heading begins a new one; otherwise they end at a line or, failing that, a word.

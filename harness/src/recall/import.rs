@@ -1,8 +1,7 @@
-//! Imports records from JSON Lines, a Telegram Desktop export or a folder of Markdown, in one transaction.
+//! Imports records from JSON Lines, a Telegram Desktop export or documents, in one transaction.
 
-use super::documents::passages;
+use super::import_documents as documents;
 use super::search::Recall;
-use crate::disk;
 use crate::store::{self, Db};
 use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
@@ -20,8 +19,6 @@ use circlet_core::{mask, text};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-
-const NOTE_BYTES: usize = 900;
 
 #[derive(Debug, PartialEq)]
 pub struct Item {
@@ -57,11 +54,16 @@ pub fn read(path: &Path, zone: Tz) -> Result<Vec<Item>> {
     if path.join("result.json").is_file() {
         return read(&path.join("result.json"), zone);
     }
-    if path.is_dir() || has_markdown_ending(path) {
-        return markdown(path, zone);
+    if path.is_dir() {
+        return documents::in_folder(path, zone);
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    parse(&disk::read_file(path)?, &name, zone).with_context(|| format!("{} was not imported", path.display()))
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let items = match documents::is_document(path, &bytes) {
+        true => documents::items(&name, &bytes, zone),
+        false => parse(&circlet_documents::decode(&bytes), &name, zone),
+    };
+    items.with_context(|| format!("{} was not imported", path.display()))
 }
 
 pub(super) fn parse(content: &str, name: &str, zone: Tz) -> Result<Vec<Item>> {
@@ -165,7 +167,13 @@ fn telegram_item(chat: &Value, message: &Value, zone: Tz) -> Result<Item> {
         source_id: string_or_number(&message["id"]),
         time,
         author: string_or_number(&message["from"]).or(string_or_number(&message["from_id"])).unwrap_or_default(),
-        text: telegram_text(message),
+        text: [telegram_text(message)]
+            .into_iter()
+            .chain(telegram_extras(message))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .into(),
         voice: telegram_voice(message),
         form: Form::Message,
     })
@@ -187,52 +195,52 @@ fn telegram_text(message: &Value) -> String {
     }
 }
 
+/// What a message shares besides its text.
+fn telegram_extras(message: &Value) -> impl Iterator<Item = String> {
+    let joined = |object: &Value, fields: &[&str]| {
+        let values =
+            fields.iter().filter_map(|field| string_or_number(&object[field])).filter(|value| !value.is_empty());
+        values.collect::<Vec<_>>().join(" ")
+    };
+    let listed = |object: &Value, title: &str, line: &dyn Fn(&Value) -> String| {
+        let lines = object["answers"].as_array().into_iter().flatten().map(line);
+        object[title].as_str().into_iter().map(String::from).chain(lines).collect::<Vec<_>>().join("; ")
+    };
+    let place = format!(
+        "{} {}",
+        joined(message, &["place_name", "address"]),
+        joined(&message["location_information"], &["latitude", "longitude"])
+    );
+    let extras = [
+        (
+            "Poll",
+            listed(&message["poll"], "question", &|answer| {
+                format!("{} ({} votes)", joined(answer, &["text"]), answer["voters"])
+            }),
+        ),
+        ("Checklist", listed(&message["todo_list"], "title", &|task| joined(task, &["text"]))),
+        ("Contact", joined(&message["contact_information"], &["first_name", "last_name", "phone_number"])),
+        ("Place", place),
+        ("File", if message.get("sticker_emoji").is_some() { String::new() } else { joined(message, &["file_name"]) }),
+    ];
+    extras
+        .into_iter()
+        .filter(|(_, words)| !words.trim().is_empty())
+        .map(|(kind, words)| format!("[{kind}: {}]", words.trim()))
+}
+
 fn telegram_voice(message: &Value) -> Voice {
-    // The sender did not write what they forwarded, or sent through a bot.
-    if message.get("forwarded_from").is_some() || message.get("via_bot").is_some() {
+    // The sender did not write what they forwarded or sent through a bot, nor a contact's or a place's name.
+    if ["forwarded_from", "via_bot", "contact_information", "place_name"]
+        .iter()
+        .any(|field| message.get(field).is_some())
+    {
         return Voice::Unknown;
     }
     match message["from_id"].as_str().and_then(|id| id.strip_prefix("user")?.parse::<i64>().ok()) {
         Some(id) => Voice::Person(Identity::chat("tg", id)),
         None => Voice::Unknown,
     }
-}
-
-fn has_markdown_ending(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))
-}
-
-fn markdown(root: &Path, zone: Tz) -> Result<Vec<Item>> {
-    let mut items = Vec::new();
-    for entry in ignore::WalkBuilder::new(root).git_ignore(false).sort_by_file_name(Ord::cmp).build() {
-        let entry = entry?;
-        let path = entry.path();
-        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-        let name = match path.strip_prefix(root) {
-            Ok(relative) if relative != Path::new("") => relative,
-            // `root` is itself the file.
-            _ => path.file_name().map_or(path, Path::new),
-        };
-        // Skills are added by `circlet skill`, and do not belong in memory.
-        if !is_file || !has_markdown_ending(path) || name.starts_with("skills") {
-            continue;
-        }
-        let dated = path.file_stem().and_then(|stem| Moment::parse(stem.to_str()?.get(..10)?, zone).ok());
-        for text in passages(&disk::read_file(path)?, NOTE_BYTES) {
-            let thread = name.display().to_string();
-            items.push(Item {
-                source_id: Some(thread.clone()),
-                thread,
-                time: dated,
-                author: String::new(),
-                text,
-                voice: Voice::Importer,
-                form: Form::Passage,
-            });
-        }
-    }
-    ensure!(!items.is_empty(), "{} holds no Markdown", root.display());
-    Ok(items)
 }
 
 /// The lines that were imported into `room` for `circle`.

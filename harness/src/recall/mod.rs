@@ -5,6 +5,7 @@ mod error;
 mod evaluation;
 mod forgetting;
 pub mod import;
+mod import_documents;
 mod learner;
 mod meaning;
 mod notes;
@@ -14,7 +15,7 @@ pub(crate) mod shelves;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use documents::Documents;
+pub(crate) use documents::{Documents, Extract};
 pub use error::RecallError;
 pub use evaluation::Evaluation;
 pub(crate) use forgetting::{erase, forget};

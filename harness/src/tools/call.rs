@@ -14,6 +14,7 @@ use circlet_core::guard::{Facts, Reach, Subject};
 use circlet_core::ids::TurnId;
 use circlet_core::post::Content;
 use circlet_core::release::Release;
+use circlet_sandbox::helper::Stop;
 use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::Arc;
@@ -60,6 +61,15 @@ impl CallContext<'_> {
         work: impl FnOnce(&PermittedCall) -> Result<ToolOutput> + Send + 'static,
     ) -> Result<ToolOutput> {
         background::blocking(&self.permitted, work).await
+    }
+
+    /// As [`Self::on_disk`], for work that reads documents.
+    pub(crate) async fn with_readers(
+        &self,
+        work: impl FnOnce(&PermittedCall, &Stop) -> Result<ToolOutput> + Send + 'static,
+    ) -> Result<ToolOutput> {
+        let permitted = self.permitted.clone();
+        background::stoppable(move |stop| work(&permitted, stop)).await?
     }
 
     /// Posts in the turn's own room.

@@ -36,18 +36,6 @@ pub(super) fn content(path: &Path) -> Result<Option<FileContent>> {
     Ok(Some(FileContent { bytes, permissions: about.permissions() }))
 }
 
-/// The text of a text or PDF file.
-pub(super) fn text_of(bytes: &[u8]) -> Result<String> {
-    if bytes.starts_with(b"%PDF") {
-        // The reader panics on some damaged files.
-        let text = std::panic::catch_unwind(|| pdf_extract::extract_text_from_mem(bytes)).ok().and_then(Result::ok);
-        return text.filter(|text| !text.trim().is_empty()).context("this PDF is damaged, locked or only pictures");
-    }
-    let text = text::decode_lossily(bytes);
-    ensure!(!text.contains('\0'), "it is not a text file");
-    Ok(text)
-}
-
 /// Returns the copy's name under `trash/`.
 fn keep_in_trash(installation: &Installation, turn: TurnId, path: &Path, content: &FileContent) -> Result<String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -130,7 +118,7 @@ pub(super) fn preview(path: &Path, change: impl FnOnce(Before) -> Result<String>
 pub(super) async fn rewrite(
     context: &CallContext<'_>,
     keeps_old_words: bool,
-    change: impl FnOnce(Before) -> Result<String> + Send + 'static,
+    change: impl FnOnce(Before) -> Result<Vec<u8>> + Send + 'static,
 ) -> Result<ToolOutput> {
     let (installation, turn) = (context.installation.clone(), context.turn_id);
     let private_to = context.permitted.reach.keeps_files_private.then(|| context.turn.provenance());
@@ -160,7 +148,7 @@ pub(super) async fn rewrite(
             };
             store::changes::add(db, &change)
         })?;
-        replace_file(path, after.as_bytes(), before.map(|content| content.permissions))
+        replace_file(path, &after, before.map(|content| content.permissions))
     };
     context
         .on_disk(move |call| {

@@ -9,6 +9,7 @@ mod listing;
 pub mod mcp;
 mod memory;
 mod output;
+mod paging;
 mod pins;
 mod probe;
 mod public;
@@ -34,4 +35,5 @@ pub use toolbox::Toolbox;
 
 #[path = "../compat/tools.rs"]
 mod released;
+pub use output::Sight;
 pub use released::*;

@@ -5,6 +5,7 @@ use circlet_core::guard::ResultAuthors;
 use circlet_core::labelled::Labelled;
 use circlet_core::phrases::Phrase;
 use circlet_sandbox::process::Finished;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The most that one result adds to a prompt.
@@ -20,6 +21,22 @@ pub struct ToolOutput {
     pub is_web: bool,
     /// It draws on what this turn may recall, which a later turn in the same room may not.
     pub is_recall: bool,
+    /// What has no text, and is for the turn to show to a model that sees.
+    pub sight: Option<Sight>,
+}
+
+/// A picture, or scanned pages.
+pub struct Sight {
+    pub(crate) file: Arc<[u8]>,
+    /// From 1. A picture is its own only page.
+    pub(crate) pages: Vec<usize>,
+    pub(crate) is_scan: bool,
+}
+
+impl std::fmt::Debug for Sight {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "pages {:?}", self.pages)
+    }
 }
 
 impl ToolOutput {

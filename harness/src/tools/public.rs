@@ -10,6 +10,7 @@ use anyhow::Result;
 use circlet_core::checkpoint::Passage;
 use circlet_core::guard::paths::PUBLIC_FOLDER;
 use parking_lot::Mutex;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Every message looks at each file's date, so there must not be many.
@@ -27,17 +28,19 @@ impl PublicFiles {
             return Ok(Vec::new());
         }
         let (view, text) = (turn.files(installation)?, text.to_owned());
-        background::blocking(&self.0, move |documents| {
+        let documents = self.0.clone();
+        background::stoppable(move |stop| {
             let folder = workspace.join(PUBLIC_FOLDER);
             let files = walk::files(&view, &folder, std::slice::from_ref(&folder)).take(MAX_FILES);
-            let found = documents.lock().matching(files, &text, walk::readable_text)?;
-            let passage = |(path, text): (std::path::PathBuf, String)| Passage {
+            let read = |path: &Path| walk::extract(path, |bytes| circlet_documents::read_as_prose(bytes, stop));
+            let found = documents.lock().matching(files, &text, &read)?;
+            let passage = |(path, text): (PathBuf, String)| Passage {
                 authorship: view.authorship(&path),
                 path: path.strip_prefix(&workspace).unwrap_or(&path).to_string_lossy().into_owned(),
                 text,
             };
             Ok(found.into_iter().map(passage).collect())
         })
-        .await
+        .await?
     }
 }

@@ -1,18 +1,21 @@
 //! Walks the files that a permit reaches, for the tools that search them.
 
-use super::files::{content, text_of};
+use super::files::content;
 use super::output::ToolOutput;
 use crate::file_labels::FileView;
+use crate::recall::Extract;
 use circlet_core::authorship::Authorship;
 use circlet_core::guard::paths;
 use circlet_core::mask;
 use circlet_core::phrases::Phrase;
+use circlet_documents::{Document, Format, ReadError, has_document_ending, scanned_page};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const MAX_FILES: usize = 20_000;
 pub(super) const MAX_HITS: usize = 200;
-const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
+const MAX_NAMED: usize = 10;
+pub(super) const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
 
 /// The regular files under `start` that may be read, without those that git ignores.
 pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> impl Iterator<Item = PathBuf> + use<> {
@@ -43,6 +46,33 @@ pub(super) fn report(files: &FileView, hits: impl Iterator<Item = (PathBuf, Stri
     ToolOutput::of_lines(lines.chain(more), when_empty).attributed(authors, Phrase::CauseFoundFile.to_store(&[]))
 }
 
-pub(super) fn readable_text(path: &Path) -> Option<String> {
-    Some(mask::secrets(&text_of(&content(path).ok()??.bytes).ok()?).into_owned())
+/// Adds the files that a search had to pass over.
+pub(super) fn with_skipped(mut output: ToolOutput, files: &FileView, skipped: &[(PathBuf, String)]) -> ToolOutput {
+    for (path, why) in skipped.iter().take(MAX_NAMED) {
+        output.text += &format!("\n[Not searched in full: {}: {why}.]", files.map.show(path));
+        output = output.attributed(files.authorship(path), Phrase::CauseFoundFile.to_store(&[]));
+    }
+    if skipped.len() > MAX_NAMED {
+        output.text += &format!("\n[Nor were {} more files.]", skipped.len() - MAX_NAMED);
+    }
+    output
+}
+
+/// A file's text for a search, as `read` turns its bytes into a document.
+pub(super) fn extract(path: &Path, read: impl Fn(&[u8]) -> Result<Document, ReadError>) -> Extract {
+    // Nobody expects a program or an archive to be searched.
+    let is_expected = has_document_ending(path);
+    let bytes = match content(path) {
+        Ok(file) => file.map(|file| file.bytes).unwrap_or_default(),
+        Err(error) => return Extract { gap: Some(error.root_cause().to_string()), ..Extract::default() },
+    };
+    match read(&bytes) {
+        Ok(Document { format, text }) => {
+            let scans = text.lines().take_while(|_| format == Format::Pdf).filter_map(scanned_page).count();
+            let gap = (scans > 0).then(|| format!("{scans} of its pages are scans, which only read can show"));
+            Extract { text: mask::secrets(&text).into_owned(), gap, is_passing: false }
+        }
+        Err(ReadError::Unknown) if !is_expected => Extract::default(),
+        Err(error) => Extract { text: String::new(), gap: Some(error.to_string()), is_passing: error.is_passing() },
+    }
 }

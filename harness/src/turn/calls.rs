@@ -294,6 +294,9 @@ impl ActiveTurn {
                 Phrase::CausePlugin.to_store(&[]),
             );
         }
+        if output.peek().sight.is_some() {
+            output = Box::pin(self.look(output)).await?;
+        }
         // Rerunning a failing build after a change is work, not a loop.
         if effect == Effect::Act && !is_command && exit_code == 0 {
             self.checkpoint.failures.clear();

@@ -31,6 +31,9 @@ pub(super) struct Surroundings<'a> {
 fn stepped_history(db: &Db, context: &TurnContext, depth: Depth) -> Result<(Vec<Record>, Option<RecordId>)> {
     let TurnContext { room, viewer, policy, .. } = context;
     let limit = policy.depth(depth).history;
+    if depth == Depth::BARE && limit > 0 && policy.row(context.labels.circle()).max_depth > depth {
+        return Ok((back_to_last_exchange(db, context, limit)?, None));
+    }
     if limit < LEAST_STEPPED || limit != policy.depth(Depth::CONVERSATION).history {
         return Ok((store::records::history(db, room, viewer, RecordId(0), limit)?, None));
     }
@@ -40,6 +43,20 @@ fn stepped_history(db: &Db, context: &TurnContext, depth: Depth) -> Result<(Vec<
     let excess = (history.len() - summaries).saturating_sub(limit as usize).next_multiple_of(limit as usize / 2);
     let last_dropped = history.drain(summaries..summaries + excess).next_back().map(|record| record.id);
     Ok((history, last_dropped.or(Some(start)).filter(|start| *start > room.conversation_start)))
+}
+
+/// At least `limit` records. A plain "yes" answers what the speaker was last asked, whatever was said in between.
+fn back_to_last_exchange(db: &Db, context: &TurnContext, limit: u32) -> Result<Vec<Record>> {
+    let TurnContext { room, viewer, policy, person, .. } = context;
+    let mut history =
+        store::records::history(db, room, viewer, RecordId(0), limit.max(policy.depth(Depth::CONVERSATION).history))?;
+    let is_own_request = |record: &Record| {
+        record.role == Role::Message && record.turn.is_some() && record.identity.as_ref() == Some(&person.identity)
+    };
+    let last_reply = history.iter().rposition(|record| record.role == Role::Reply);
+    let exchange = history.iter().rposition(is_own_request).filter(|_| room.is_group()).or(last_reply);
+    history.drain(..history.len().saturating_sub(limit as usize).min(exchange.unwrap_or(usize::MAX)));
+    Ok(history)
 }
 
 /// Adds the room's history and notes. Returns the record after which the room's history now begins, if that is not the

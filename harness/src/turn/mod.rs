@@ -6,6 +6,7 @@ mod calls;
 mod compaction;
 mod drive;
 mod finish;
+mod looking;
 mod memories;
 mod pieces;
 mod prompt;

@@ -5,7 +5,10 @@ use super::compaction::Conversation;
 use super::pieces::Pieces;
 use circlet_core::labelled::Labelled;
 use circlet_core::labels::Labels;
-use circlet_core::message::Message;
+use circlet_core::message::{Message, Picture};
+
+/// Past this many, the oldest pictures give way.
+const MAX_PICTURES: usize = 20;
 
 pub(super) struct Prompt {
     system: String,
@@ -37,6 +40,14 @@ impl Prompt {
     /// Adds one of the model's messages, or a call's result.
     pub fn push(&mut self, step: Labelled<Message>, labels: &mut Labels) {
         self.conversation.steps.push(step.admit(labels));
+    }
+
+    /// They join the request, since some providers take no picture in a call's result. They are not stored.
+    pub fn add_pictures(&mut self, more: Labelled<Vec<Picture>>, labels: &mut Labels) {
+        if let Some(Message::User { pictures, .. }) = &mut self.conversation.request {
+            pictures.extend(more.admit(labels));
+            pictures.drain(..pictures.len().saturating_sub(MAX_PICTURES));
+        }
     }
 
     /// Takes the outcome of a compaction.

@@ -30,7 +30,7 @@ impl Tool for EditFile {
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
-        files::rewrite(context, true, move |before| self.after(before)).await
+        files::rewrite(context, true, move |before| Ok(self.after(before)?.into())).await
     }
 
     fn preview(&self, path: &Path) -> Option<FileChange> {

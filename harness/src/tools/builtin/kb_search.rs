@@ -8,6 +8,7 @@ use anyhow::Result;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::path::Path;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct KbSearch {
@@ -28,14 +29,12 @@ impl Tool for KbSearch {
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
         let documents = context.documents.clone();
         context
-            .on_disk(move |PermittedCall { reach, files, .. }| {
-                let found = documents.lock().search(
-                    walk::files(files, &files.map.base, &reach.read),
-                    &self.query,
-                    walk::readable_text,
-                )?;
-                let hits = found.into_iter().map(|(path, passage)| (path, format!(":\n{passage}\n")));
-                Ok(walk::report(files, hits, "[No passage found.]"))
+            .with_readers(move |PermittedCall { reach, files, .. }, stop| {
+                let read = |path: &Path| walk::extract(path, |bytes| circlet_documents::read_as_prose(bytes, stop));
+                let found =
+                    documents.lock().search(walk::files(files, &files.map.base, &reach.read), &self.query, &read)?;
+                let hits = found.passages.into_iter().map(|(path, passage)| (path, format!(":\n{passage}\n")));
+                Ok(walk::with_skipped(walk::report(files, hits, "[No passage found.]"), files, &found.skipped))
             })
             .await
     }

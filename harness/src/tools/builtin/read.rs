@@ -2,14 +2,15 @@
 
 use crate::file_labels::FileView;
 use crate::tools::call::CallContext;
-use crate::tools::files::{content, text_of};
-use crate::tools::output::{MAX_RESULT_BYTES, ToolOutput};
+use crate::tools::files::content;
+use crate::tools::output::ToolOutput;
+use crate::tools::paging;
 use crate::tools::tool::Tool;
 use anyhow::{Context, Result};
 use circlet_core::authorship::Authorship;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
-use circlet_core::mask;
 use circlet_core::phrases::Phrase;
+use circlet_sandbox::helper::Stop;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub(super) struct ReadFile {
 
 impl Tool for ReadFile {
     const NAME: &str = "read";
-    const DESCRIPTION: &str = "Read a text or PDF file. A folder is listed.";
+    const DESCRIPTION: &str = "Read text, a document or a picture. A folder is listed.";
     const EFFECT: Effect = Effect::Read;
     const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::Room;
     const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Attributed;
@@ -35,35 +36,19 @@ impl Tool for ReadFile {
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
-        context.on_disk(move |call| self.page(&call.files, call.path()?)).await
+        context.with_readers(move |call, stop| self.page(&call.files, call.path()?, stop)).await
     }
 }
 
 impl ReadFile {
-    fn page(&self, files: &FileView, path: &Path) -> Result<ToolOutput> {
+    fn page(&self, files: &FileView, path: &Path, stop: &Stop) -> Result<ToolOutput> {
         let shown = files.map.show(path);
         if path.is_dir() {
             return Ok(list(files, path));
         }
-        let text = content(path)
-            .and_then(|content| text_of(&content.context("there is no such file")?.bytes))
-            .context(shown.clone())?;
-        // Masked whole, or a page could begin inside a private key.
-        let text = mask::secrets(&text);
-        let number = |given: Option<i64>| given.filter(|number| *number > 0).map(|number| number as usize);
-        let first = number(self.offset).unwrap_or(1);
-        let total = text.lines().count();
-        let (mut page, mut next) = (String::new(), first);
-        for line in text.split_inclusive('\n').skip(first - 1).take(number(self.limit).unwrap_or(usize::MAX)) {
-            if !page.is_empty() && page.len() + line.len() > MAX_RESULT_BYTES - 200 {
-                break;
-            }
-            (page, next) = (page + line, next + 1);
-        }
-        if next <= total {
-            page += &format!("\n[Lines {first} to {} of {total}. Go on with offset {next}.]", next - 1);
-        }
-        Ok(ToolOutput::of_lines([page], &format!("[Nothing there: the file has {total} lines.]"))
+        let file = content(path).and_then(|file| file.context("there is no such file")).context(shown.clone())?;
+        let document = circlet_documents::read(&file.bytes, stop).context(shown.clone())?;
+        Ok(paging::page(&document, &file.bytes, self.offset, self.limit)
             .attributed(files.authorship(path), Phrase::CauseFile.to_store(&[&shown])))
     }
 }

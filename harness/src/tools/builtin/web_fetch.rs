@@ -1,21 +1,25 @@
 //! `web_fetch`: a public page as text.
 
+use crate::background;
 use crate::config::Network;
 use crate::tools::call::CallContext;
-use crate::tools::files;
 use crate::tools::output::ToolOutput;
+use crate::tools::paging;
 use crate::tools::public_address::is_public;
 use crate::tools::tool::Tool;
 use anyhow::{Context, Result, bail, ensure};
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
+use circlet_documents::Served;
 use circlet_models::net;
+use circlet_sandbox::helper::Stop;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 use url::{Host, Url};
 
-const MAX_BYTES: usize = 2 << 20;
+const MAX_BYTES: usize = 20 << 20;
+const TOO_LARGE: &str = "the page is larger than 20 MiB";
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -24,6 +28,8 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct WebFetch {
     url: String,
+    /// first line
+    offset: Option<i64>,
 }
 
 impl Tool for WebFetch {
@@ -39,34 +45,37 @@ impl Tool for WebFetch {
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
         let url = Url::parse(self.url.trim()).context("url is not an address such as https://example.com/")?;
-        tokio::time::timeout(TIMEOUT, follow(url, &context.installation.config.web.allow_private))
-            .await
-            .ok()
-            .context("the site took more than 30 s")?
+        let fetched = tokio::time::timeout(TIMEOUT, follow(url, &context.installation.config.web.allow_private)).await;
+        let (body, served) = fetched.ok().context("the site took more than 30 s")??;
+        let page = move |stop: &Stop| {
+            let document = circlet_documents::read_page(&body, served, stop).context("the page cannot be read")?;
+            Ok(ToolOutput { is_web: true, ..paging::page(&document, &body, self.offset, None) })
+        };
+        background::stoppable(page).await?
     }
 }
 
-async fn follow(mut url: Url, allowed: &[Network]) -> Result<ToolOutput> {
+async fn follow(mut url: Url, allowed: &[Network]) -> Result<(Vec<u8>, Served)> {
     for _ in 0..=MAX_REDIRECTS {
         let response = get(&url, allowed).await?;
         let header = |name: &str| {
             response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned()
         };
         let status = response.status();
-        let kind = header("content-type").to_lowercase();
-        let location = header("location");
         if status.is_redirection() {
-            url = url.join(&location).context("the site redirects to a bad address")?;
+            url = url.join(&header("location")).context("the site redirects to a bad address")?;
             continue;
         }
         ensure!(status.is_success(), "the site answers {status}");
+        let served = Served {
+            address: Some(url),
+            content_type: header("content-type"),
+            content_encoding: header("content-encoding"),
+        };
+        ensure!(response.content_length().is_none_or(|length| length <= MAX_BYTES as u64), TOO_LARGE);
         let (body, is_whole) = net::read_some(response, MAX_BYTES).await?;
-        let text = tokio::task::spawn_blocking(move || readable(&body, &kind, &url))
-            .await
-            .ok()
-            .context("the page cannot be read")??;
-        let ending = if is_whole { "" } else { "\n[Only the first 2 MiB were read.]" };
-        return Ok(ToolOutput { is_web: true, ..ToolOutput::of_lines([text + ending], "[The page has no text.]") });
+        ensure!(is_whole, TOO_LARGE);
+        return Ok((body, served));
     }
     bail!("the site redirects more than {MAX_REDIRECTS} times")
 }
@@ -89,60 +98,10 @@ async fn get(url: &Url, allowed: &[Network]) -> Result<reqwest::Response> {
     let builder =
         net::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).resolve_to_addrs(host, &addresses);
     let client = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?;
-    client.get(url.clone()).send().await.map_err(|error| anyhow::anyhow!(net::describe(error)))
-}
-
-fn readable(body: &[u8], kind: &str, address: &Url) -> Result<String> {
-    if body.starts_with(b"%PDF") {
-        return files::text_of(body);
-    }
-    let opening = String::from_utf8_lossy(&body[..body.len().min(2048)]).to_lowercase();
-    let charset = |text: &str| {
-        let label =
-            text.split_once("charset=")?.1.trim_start_matches(['"', '\'']).split(['"', '\'', ';', ' ', '>']).next()?;
-        encoding_rs::Encoding::for_label(label.as_bytes())
-    };
-    let text = charset(kind).or_else(|| charset(&opening)).unwrap_or(encoding_rs::UTF_8).decode(body).0;
-    ensure!(!text.contains('\0'), "it is {kind}, not text");
-    if !kind.contains("html") && !opening.trim_start().starts_with("<!doctype html") {
-        return Ok(text.into_owned());
-    }
-    let page = html2text::config::plain()
-        .raw_mode(true)
-        .allow_width_overflow()
-        .no_link_wrapping()
-        .string_from_read(text.as_bytes(), 10_000)?;
-    Ok(page.lines().map(|line| whole_link(line, address).unwrap_or_else(|| line.into()) + "\n").collect())
-}
-
-/// A page's links follow its text as lines such as `[1]: /prices`. Only a whole address can be known and fetched.
-fn whole_link(line: &str, address: &Url) -> Option<String> {
-    let (number, link) = line.strip_prefix('[')?.split_once("]: ")?;
-    let is_relative = Url::parse(link) == Err(url::ParseError::RelativeUrlWithoutBase);
-    let whole = address.join(link).ok().filter(|_| is_relative && number.parse::<u32>().is_ok())?;
-    Some(format!("[{number}]: {whole}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn address() -> Url {
-        "https://club.example/news/a".parse().unwrap()
-    }
-
-    #[test]
-    fn a_page_is_read_in_its_own_encoding_without_its_scripts() {
-        let page =
-            encoding_rs::WINDOWS_1251.encode("<meta charset=\"windows-1251\"><script>x()</script><p>Привет</p>").0;
-        assert_eq!(readable(&page, "text/html", &address()).unwrap().trim(), "Привет");
-    }
-
-    #[test]
-    fn a_pages_links_are_whole_addresses() {
-        let page = br#"<a href="../prices">a</a> <a href="?p=2">b</a> <a href="https://other.example">c</a>"#;
-        let text = readable(page, "text/html", &address()).unwrap();
-        let expected = ["https://club.example/prices", "https://club.example/news/a?p=2", "https://other.example"];
-        assert_eq!(text.lines().filter_map(|line| Some(line.split_once("]: ")?.1)).collect::<Vec<_>>(), expected);
-    }
+    client
+        .get(url.clone())
+        .header("accept-encoding", "gzip, br")
+        .send()
+        .await
+        .map_err(|error| anyhow::anyhow!(net::describe(error)))
 }

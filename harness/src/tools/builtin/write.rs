@@ -19,7 +19,7 @@ pub(super) struct WriteFile {
 
 impl Tool for WriteFile {
     const NAME: &str = "write";
-    const DESCRIPTION: &str = "Write text into a file. Creates it and its folders, or replaces it whole.";
+    const DESCRIPTION: &str = "Write text into a file. Creates it and its folders, or replaces it whole. For .xlsx give CSV, or JSON {sheet: [[cell]]}.";
     const EFFECT: Effect = Effect::Act;
     const ARGUMENT_READERS: ArgumentReaders = ArgumentReaders::FileReaders;
     const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Trusted;
@@ -29,12 +29,22 @@ impl Tool for WriteFile {
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
-        files::rewrite(context, false, move |before| self.after(before)).await
+        let is_spreadsheet = is_spreadsheet(context.permitted.path()?);
+        let bytes = move |before: Before| match self.after(before)? {
+            rows if is_spreadsheet => Ok(circlet_documents::workbook(&rows)?),
+            text => Ok(text.into()),
+        };
+        files::rewrite(context, false, bytes).await
     }
 
     fn preview(&self, path: &Path) -> Option<FileChange> {
-        files::preview(path, |before| self.after(before))
+        // Without a preview, a card shows the rows as they were given.
+        files::preview(path, |before| self.after(before)).filter(|_| !is_spreadsheet(path))
     }
+}
+
+fn is_spreadsheet(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx"))
 }
 
 impl WriteFile {
