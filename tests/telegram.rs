@@ -1,5 +1,6 @@
 //! Telegram's media, streaming, delivery rules and groups.
 
+use crate::bringing::printed;
 use crate::rig::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -10,28 +11,11 @@ fn refusal(code: u16, description: &str) -> Value {
     json!({"ok": false, "error_code": code, "description": description})
 }
 
-fn pdf(text: &str) -> String {
-    let content = format!("BT /F 12 Tf 20 50 Td ({text}) Tj ET");
-    let objects = [
-        "<</Type/Catalog/Pages 2 0 R>>".into(),
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 99]/Contents 4 0 R/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>".into(),
-        format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
-    ];
-    let mut file = "%PDF-1.4\n".to_owned();
-    let mut table = "xref\n0 5\n0000000000 65535 f \n".to_owned();
-    for (object, number) in objects.iter().zip(1..) {
-        table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
-    }
-    format!("{file}{table}trailer\n<</Size 5/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len())
-}
-
 #[test]
 fn a_pdf_goes_to_its_rooms_inbox_and_carries_its_senders_influence() {
     let club = Club::start("", "circle.board.escalate = false");
     let path = "inbox/room-1/the_plan.pdf";
-    let document = json!({"document": club.telegram.file(pdf("Regatta in June"), "../the plan.pdf")});
+    let document = json!({"document": club.telegram.file(printed("Regatta in June"), "../the plan.pdf")});
     let talk = club
         .send_with(BOARD, BOARD, "read it", document, &[read(path), call("send_file", json!({"path": path}))])
         .answered();
@@ -74,7 +58,7 @@ fn a_picture_goes_to_the_reader_unless_the_question_is_about_its_look() {
 
 #[test]
 fn voice_is_transcribed_and_what_cannot_be_used_is_told() {
-    let mut club = Club::start("", "");
+    let mut club = Club::start("media.whisper = 'none'", "");
     let voice = json!({"voice": club.telegram.file("OggS sound", "voice.ogg")});
     for (fields, told) in [
         (voice.clone(), "no transcription"),

@@ -12,11 +12,13 @@ use circlet_models::net;
 use futures_util::StreamExt;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::time::Duration;
 use teloxide_core::prelude::{Request, Requester};
 use teloxide_core::requests::{JsonRequest, Payload};
 use teloxide_core::types::{ChatId, InputFile, MessageId, ThreadId};
 use teloxide_core::{Bot, RequestError};
+use tokio::io::AsyncReadExt;
 
 /// Longer than the ten seconds that teloxide waits after a server's error.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -160,12 +162,15 @@ impl Api {
         }
     }
 
-    pub async fn download(&self, file_id: &str) -> Result<Vec<u8>> {
+    pub async fn download(&self, file_id: &str, home: &Path) -> Result<Vec<u8>> {
         let file = match self.call(Method::GetFile, json!({"file_id": file_id})).await {
             Err(failure) if failure.says("too big") => bail!(Phrase::FileTooBig),
             outcome => outcome?,
         };
         let path = file["file_path"].as_str().context("Telegram gives no path for the file")?;
+        if Path::new(path).is_absolute() && self.0.api_url().host_str() != Some("api.telegram.org") {
+            return local_file(Path::new(path), home).await;
+        }
         let mut chunks =
             Box::pin(teloxide_core::net::download_file_stream(self.0.client(), self.0.api_url(), self.0.token(), path));
         let mut bytes = Vec::new();
@@ -175,4 +180,16 @@ impl Api {
         }
         Ok(bytes)
     }
+}
+
+/// A Bot API server of one's own, run with `--local`, serves no files: it says where on its disk they are.
+async fn local_file(path: &Path, home: &Path) -> Result<Vec<u8>> {
+    let unreachable = || "the Bot API server's files are out of circlet's reach: share its folder under the same path";
+    let path = tokio::fs::canonicalize(path).await.with_context(unreachable)?;
+    let is_own = path.starts_with(home) || circlet_core::guard::paths::is_kernel_view(&path);
+    ensure!(path.is_file() && !is_own, "the Bot API server names a file that cannot be its own");
+    let (file, mut bytes) = (tokio::fs::File::open(path).await.with_context(unreachable)?, Vec::new());
+    file.take(MAX_UPLOAD_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+    ensure!(bytes.len() <= MAX_UPLOAD_BYTES, Phrase::FileTooBig);
+    Ok(bytes)
 }

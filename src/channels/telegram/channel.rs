@@ -59,7 +59,7 @@ impl ChannelAdapter for Telegram {
         let Some(token) = engine.config.secret(BOT_TOKEN_VARIABLE) else { return Ok(None) };
         let config = TelegramConfig::of(&engine.config)?;
         let api = Api::new(&config, &token)?;
-        let connector = Arc::new(TelegramConnector::new(api.clone(), &config));
+        let connector = Arc::new(TelegramConnector::new(api.clone(), &config, engine.home.root()));
         let receiver = Arc::new(UpdateReceiver::new(engine.clone(), api, config)?);
         Ok(Some(ChannelConnection {
             connector,

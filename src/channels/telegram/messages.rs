@@ -1,6 +1,6 @@
 //! Reads a Telegram message into an input: who really wrote it, and whether it wants an answer.
 
-use super::ids;
+use super::{ids, shared};
 use circlet_core::chat_command::ChatCommand;
 use circlet_core::input::{Attachment, AttachmentSource, Input, Medium, Quote, Said};
 use circlet_core::phrases::Language;
@@ -10,8 +10,7 @@ use serde_json::Value;
 
 /// Telegram splits a paste at 4096 characters, or at a line or word shortly before.
 const SPLIT_LENGTH: usize = 3900;
-const UNSUPPORTED: &[&str] =
-    &["sticker", "poll", "location", "venue", "contact", "dice", "game", "story", "checklist", "paid_media", "invoice"];
+const UNSUPPORTED: &[&str] = &["sticker", "game", "story", "paid_media", "invoice"];
 
 /// The bot's own account.
 #[derive(Clone)]
@@ -44,25 +43,11 @@ fn forwarded_from(message: &Value) -> Option<String> {
 
 /// The message's text or caption, followed by the addresses behind its links. Other entities are ignored.
 fn text_of(message: &Value) -> String {
-    fn texts(value: &Value) -> Vec<&str> {
-        match value {
-            Value::Array(items) => items.iter().flat_map(texts).collect(),
-            Value::Object(fields) => fields
-                .iter()
-                .filter(|(name, value)| *name == "text" || !value.is_string())
-                .flat_map(|(_, value)| texts(value))
-                .collect(),
-            other => other.as_str().into_iter().collect(),
-        }
-    }
     let entities = ["entities", "caption_entities"].iter().flat_map(|field| message[field].as_array()).flatten();
     let links = entities.filter(|entity| entity["type"] == "text_link").filter_map(|entity| entity["url"].as_str());
-    ["text", "caption", "rich_message"]
-        .iter()
-        .flat_map(|field| texts(&message[field]))
-        .chain(links)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let own = shared::own(message);
+    let typed = ["text", "caption"].iter().filter_map(|field| message[field].as_str());
+    own.as_deref().into_iter().chain(typed).chain(links).collect::<Vec<_>>().join("\n")
 }
 
 fn attachment_of(message: &Value) -> Option<Attachment> {
@@ -82,7 +67,9 @@ fn attachment_of(message: &Value) -> Option<Attachment> {
     };
     let medium = match kind {
         "photo" => Medium::Picture,
-        "voice" | "audio" => Medium::Voice,
+        "voice" | "video_note" => Medium::Voice,
+        "audio" => Medium::Recording,
+        _ if file["mime_type"].as_str().is_some_and(|kind| kind.starts_with("audio/")) => Medium::Recording,
         _ => Medium::Document,
     };
     let name = file["file_name"].as_str().unwrap_or(usual_name).into();
@@ -125,14 +112,17 @@ fn quote_from_another_chat(message: &Value) -> Option<Quote> {
 fn quote_of(message: &Value, me: &Me, now: Moment) -> Option<Quote> {
     let Some(replied) = replied_to(message) else { return quote_from_another_chat(message) };
     let is_mine = replied["from"]["id"] == me.id;
-    let is_senders_own_words = forwarded_from(replied).is_none() && replied["from"]["is_bot"] != true;
+    let card = shared::card(replied);
+    let is_senders_own_words = forwarded_from(replied).is_none() && replied["from"]["is_bot"] != true && card.is_none();
+    // In a direct chat a file is in the inbox already, but a picture is seen only in its own turn.
+    let is_needed = |attachment: &Attachment| !is_mine && (!is_direct(message) || attachment.medium == Medium::Picture);
     let is_old = replied["date"].as_i64().is_some_and(|date| now.since(Moment::from_seconds(date)) > HOUR * 48);
     Some(Quote {
-        text: selected_quote(message).unwrap_or_else(|| text_of(replied)),
+        text: selected_quote(message).or(card).unwrap_or_else(|| text_of(replied)),
         author: if is_mine { "you".into() } else { name_of(sender(replied)).unwrap_or_default() },
         message: ids::message(&replied["message_id"]),
         speaker: if is_senders_own_words { sender(replied)["id"].as_i64().map(ids::user) } else { None },
-        attachment: if is_mine || is_direct(message) { None } else { attachment_of(replied) },
+        attachment: attachment_of(replied).filter(is_needed),
         is_old_answer: is_mine && is_old,
     })
 }
@@ -214,9 +204,9 @@ pub fn read(message: &Value, me: &Me, now: Moment) -> Option<ChatEvent> {
         return None;
     }
     let text = text_of(message);
-    let attachment = attachment_of(message);
+    let (attachment, card) = (attachment_of(message), shared::card(message));
     let has_unsupported_media = UNSUPPORTED.iter().any(|kind| message.get(kind).is_some());
-    if text.trim().is_empty() && attachment.is_none() && !has_unsupported_media {
+    if text.trim().is_empty() && attachment.is_none() && card.is_none() && !has_unsupported_media {
         return None;
     }
 
@@ -246,6 +236,7 @@ pub fn read(message: &Value, me: &Me, now: Moment) -> Option<ChatEvent> {
         attachments: attachment.into_iter().collect(),
         text: addressing.without_mention.unwrap_or(text),
         forwarded_from,
+        card,
         ..Said::default()
     };
     let input = if !wants_answer {
@@ -259,6 +250,20 @@ pub fn read(message: &Value, me: &Me, now: Moment) -> Option<ChatEvent> {
     let inbound = Inbound { room, identity, name: name_of(sender(message)), language, sent, input };
     let replies_to = replied_to(message).and_then(|replied| ids::message(&replied["message_id"]));
     Some(ChatEvent::Message { inbound: Box::new(inbound), replies_to })
+}
+
+/// An edit is only ever context: it starts no turn, and runs no command.
+pub fn read_edit(message: &Value, me: &Me, now: Moment) -> Option<ChatEvent> {
+    let ChatEvent::Message { mut inbound, .. } = read(message, me, now)? else { return None };
+    let (Input::Request(said) | Input::Chatter(said)) = inbound.input else { return None };
+    // A live location is edited every few seconds.
+    if said.text.trim().is_empty() || message.get("location").is_some() {
+        return None;
+    }
+    let Said { text, message: id, forwarded_from, .. } = said;
+    inbound.input = Input::Chatter(Said { text, message: id, forwarded_from, is_edit: true, ..Said::default() });
+    inbound.sent = message["edit_date"].as_i64().map(Moment::from_seconds);
+    Some(ChatEvent::Message { inbound, replies_to: None })
 }
 
 /// Whether a `ChatMember` is in the chat now.

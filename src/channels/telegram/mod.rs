@@ -10,6 +10,7 @@ mod pace;
 mod receiving;
 mod render;
 mod sending;
+mod shared;
 mod updates;
 mod writer;
 

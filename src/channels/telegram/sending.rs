@@ -17,11 +17,13 @@ use circlet_core::post::{Button, Content};
 use circlet_harness::channel::{Connector, CountsMembers, Delivery, ReaderLookup, Undelivered};
 use circlet_harness::progress::Watcher;
 use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct TelegramConnector {
     writer: Arc<MessageWriter>,
     live: Arc<LiveAnswers>,
+    home: PathBuf,
 }
 
 #[async_trait::async_trait]
@@ -68,7 +70,7 @@ impl Connector for TelegramConnector {
     }
 
     async fn download(&self, handle: &str) -> Result<Vec<u8>> {
-        self.writer.api.download(handle).await
+        self.writer.api.download(handle, &self.home).await
     }
 
     fn watch(&self, room: &Address, turn: TurnId) -> Watcher {
@@ -98,9 +100,9 @@ fn keyboard(buttons: &[Button]) -> Value {
 }
 
 impl TelegramConnector {
-    pub fn new(api: Api, config: &TelegramConfig) -> Self {
+    pub fn new(api: Api, config: &TelegramConfig, home: &Path) -> Self {
         let writer = Arc::new(MessageWriter { api, pacer: Pacer::new(config.pace) });
-        Self { live: Arc::new(LiveAnswers::new(writer.clone(), config.stream)), writer }
+        Self { live: Arc::new(LiveAnswers::new(writer.clone(), config.stream)), writer, home: home.into() }
     }
 
     /// A wait goes back to the courier, which checks the audience again after it.

@@ -11,7 +11,7 @@ use circlet_harness::channel::{ChatEvent, Update};
 use serde_json::Value;
 
 /// The kinds of update to receive. Every request states them, or Telegram would keep the list that another program set.
-pub const ALLOWED: [&str; 4] = ["message", "callback_query", "chat_member", "my_chat_member"];
+pub const ALLOWED: [&str; 5] = ["message", "edited_message", "callback_query", "chat_member", "my_chat_member"];
 
 pub fn read_update(update: &Value, me: &Me, now: Moment) -> Update {
     // Telegram restarts its ids after a week without updates, so a duplicate is told by the id and the content.
@@ -23,6 +23,8 @@ pub fn read_update(update: &Value, me: &Me, now: Moment) -> Update {
         membership(&change["chat"], &member["user"], messages::is_present(member), me)
     } else if let Some(change) = update.get("my_chat_member") {
         membership(&change["chat"], &Value::Null, false, me)
+    } else if let Some(message) = update.get("edited_message") {
+        Vec::from_iter(messages::read_edit(message, me, now))
     } else {
         message_events(&update["message"], me, now)
     };
