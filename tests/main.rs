@@ -5,6 +5,7 @@ mod rig;
 
 mod agents;
 mod asking;
+mod bringing;
 mod channels;
 mod clients;
 mod extensions;

@@ -60,3 +60,29 @@ fn the_default_embedder_finds_by_meaning_across_languages() {
         );
     }
 }
+
+#[test]
+#[ignore = "downloads 290 MB, and needs espeak-ng and opusenc"]
+fn a_voice_message_is_heard_with_no_key_and_noise_is_not() {
+    let club = Club::prepare("", "").with_hub().started();
+    let answer_to = |script: &str| {
+        let sound = std::process::Command::new("sh").args(["-c", script]).output().unwrap().stdout;
+        let (known, deadline) = (club.telegram.to(OWNER).len(), Instant::now() + Duration::from_secs(1200));
+        club.telegram.post(OWNER, OWNER, json!({"voice": club.telegram.file(sound, "voice.ogg")}));
+        loop {
+            let mut answers = club.telegram.to(OWNER).into_iter().skip(known).map(|message| message.text);
+            if let Some(answer) = answers.find(|answer| !answer.contains("must first download")) {
+                break answer;
+            }
+            assert!(Instant::now() < deadline, "no answer");
+            pause(200);
+        }
+    };
+    let answer = answer_to("espeak-ng --stdout -v en-us -s 140 'Please remind me about the meeting tomorrow morning.' | opusenc --quiet - -");
+    if !is_refused_by_hub(&club.log()) {
+        assert_eq!(answer, "noted");
+        assert!(club.model.seen()[0].has("meeting tomorrow morning"), "{:?}", club.model.seen()[0].messages().last());
+        let hiss = "perl -e 'srand 1; print pack \"s<*\", map { rand(600) - 300 } 1..400000' | opusenc --quiet --raw - -";
+        assert!(answer_to(hiss).contains("no words"));
+    }
+}
