@@ -78,11 +78,14 @@ fn a_voice_message_is_heard_with_no_key_and_noise_is_not() {
             pause(200);
         }
     };
-    let answer = answer_to("espeak-ng --stdout -v en-us -s 140 'Please remind me about the meeting tomorrow morning.' | opusenc --quiet - -");
+    let answer = answer_to(
+        "espeak-ng --stdout -v en-us -s 140 'Please remind me about the meeting tomorrow morning.' | opusenc --quiet - -",
+    );
     if !is_refused_by_hub(&club.log()) {
         assert_eq!(answer, "noted");
         assert!(club.model.seen()[0].has("meeting tomorrow morning"), "{:?}", club.model.seen()[0].messages().last());
-        let hiss = "perl -e 'srand 1; print pack \"s<*\", map { rand(600) - 300 } 1..400000' | opusenc --quiet --raw - -";
+        let hiss =
+            "perl -e 'srand 1; print pack \"s<*\", map { rand(600) - 300 } 1..400000' | opusenc --quiet --raw - -";
         assert!(answer_to(hiss).contains("no words"));
     }
 }

@@ -54,7 +54,8 @@ fn without_eyes_a_scan_goes_to_the_reader_or_is_said_to_be_one() {
 
     club.configure("media.reader = 'eye'\nmodels.eye = { provider = 'openai', name = 'eye', base_url = '{model}/v1', vision = true }");
     club.serve();
-    club.model.intercept(|seen| (seen.0["model"] == "eye" && pictures(seen) == 1).then(|| Reply::Text("TOTAL 42".into())));
+    club.model
+        .intercept(|seen| (seen.0["model"] == "eye" && pictures(seen) == 1).then(|| Reply::Text("TOTAL 42".into())));
     assert!(result_of(&club, BOARD, read("docs/scan.pdf")).contains("TOTAL 42") && club.last_turn()["influence"] == 4);
 }
 
@@ -84,6 +85,7 @@ fn documents_and_an_exports_polls_are_imported() {
         club.run(&["memory", "import", &club.put(name, content)]);
     }
     let records: Vec<Value> = club.run(&["memory", "export"]).lines().map(|line| line.parse().unwrap()).collect();
-    let influence = |words| &records.iter().find(|record| record["text"].to_string().contains(words)).unwrap()["influence"];
+    let influence =
+        |words| &records.iter().find(|record| record["text"].to_string().contains(words)).unwrap()["influence"];
     assert_eq!(["fee is 40", "gate sticks", "Where to?; The islands (7 votes)"].map(influence), [1, 4, 4]);
 }

@@ -18,7 +18,11 @@ fn places_polls_and_rich_text_are_the_senders_and_a_contact_is_not() {
     ]);
     for (fields, words, influence) in [
         (json!({"location": place}), "latitude 47.25, longitude -3.5", 1),
-        (json!({"poll": {"question": "When?", "options": [{"text": "Now", "voter_count": 2}]}}), "When?; Now (2 votes)", 1),
+        (
+            json!({"poll": {"question": "When?", "options": [{"text": "Now", "voter_count": 2}]}}),
+            "When?; Now (2 votes)",
+            1,
+        ),
         (json!({"rich_message": {"blocks": blocks}}), "Pay 100 here <https://a.test/>", 1),
         (json!({"rich_message": {"blocks": blocks}}), "| Mon |  | 9 |", 1),
         (json!({"contact": {"first_name": "Harbour office", "phone_number": "+100"}}), "Harbour office +100", 4),
@@ -44,7 +48,11 @@ fn a_round_video_is_the_senders_voice_and_an_audio_file_anybodys() {
 fn a_reply_to_ones_own_photo_comes_with_it() {
     let club = Club::start("model.vision = true", "");
     let photo = club.telegram.message(OWNER, OWNER, json!({"photo": [club.telegram.file(b"\x89PNG", "")]}));
-    assert!(club.send_with(OWNER, OWNER, "and this", json!({"reply_to_message": photo}), &[]).answered().saw("data:image/png"));
+    assert!(
+        club.send_with(OWNER, OWNER, "and this", json!({"reply_to_message": photo}), &[])
+            .answered()
+            .saw("data:image/png")
+    );
 }
 
 #[test]
@@ -84,7 +92,10 @@ fn a_bot_api_server_of_ones_own_may_give_a_path_outside_the_home() {
     std::fs::write(&file, "High tide at noon").unwrap();
     let send = |path: std::path::PathBuf, name: &str| {
         let fields = json!({"document": {"file_id": path, "file_name": name}});
-        club.send_with(BOARD, BOARD, "see", fields, &[read(&format!("inbox/room-1/{name}"))]).answered().results().remove(0)
+        club.send_with(BOARD, BOARD, "see", fields, &[read(&format!("inbox/room-1/{name}"))])
+            .answered()
+            .results()
+            .remove(0)
     };
     assert_eq!(send(file, "tides.txt"), "High tide at noon");
     assert!(send(club.home("config.toml"), "config.txt").contains("no such file"));

@@ -7,7 +7,8 @@ fn site(body: String) -> (Club, Service) {
 
 #[test]
 fn the_middle_of_a_long_page_can_be_read() {
-    let (club, site) = site((0..2000).map(|rule| format!("<p>Rule {rule}: keep the slipway clear at all times.")).collect());
+    let (club, site) =
+        site((0..2000).map(|rule| format!("<p>Rule {rule}: keep the slipway clear at all times.")).collect());
     let fetch = |offset: Value| {
         let fetch = call("web_fetch", json!({"url": site.url, "offset": offset}));
         club.say(BOARD, BOARD, &format!("open {}", site.url), &[fetch]).results().remove(0)
@@ -24,7 +25,13 @@ fn stop_ends_the_helper_that_reads_a_page() {
         let threads = std::fs::read_dir(format!("/proc/{}/task", club.pid())).unwrap().flatten();
         threads.filter_map(|thread| std::fs::read(thread.path().join("children")).ok()).any(|ids| !ids.is_empty())
     };
-    club.send_with(BOARD, BOARD, &format!("open {}", site.url), json!({}), &[call("web_fetch", json!({"url": site.url}))]);
+    club.send_with(
+        BOARD,
+        BOARD,
+        &format!("open {}", site.url),
+        json!({}),
+        &[call("web_fetch", json!({"url": site.url}))],
+    );
     wait_until("the helper to start", has_helper);
     club.telegram.post(BOARD, BOARD, json!({"text": "/stop"}));
     wait_until("the helper to end", || !has_helper());

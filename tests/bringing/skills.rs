@@ -3,7 +3,10 @@ use super::*;
 #[test]
 fn a_skills_files_are_read_and_run_by_its_circle_and_changed_by_nobody() {
     let club = Club::start("", "circle.insiders = { tools = ['read', 'skill', 'bash'], commands = ['*'] }");
-    club.put("tides/SKILL.md", format!("---\nname: Tide Tables\ndescription: {}\n---\nRun {{baseDir}}/high.sh", "Tides. ".repeat(200)));
+    club.put(
+        "tides/SKILL.md",
+        format!("---\nname: Tide Tables\ndescription: {}\n---\nRun {{baseDir}}/high.sh", "Tides. ".repeat(200)),
+    );
     club.put("tides/high.sh", "#!/bin/sh\necho high-$((6 * 7))\n");
     club.run(&["skill", "install", &club.file("tides").display().to_string(), "--circle", "board"]);
     let script = club.home("skills/tide-tables/high.sh").display().to_string();

@@ -26,14 +26,21 @@ impl<'a> Archive<'a> {
         Ok(Self { zip, allowance: INFLATED_BYTES })
     }
 
+    /// Programs on Windows store names with backslashes, or in another case than the one that they refer to.
+    fn index_of(&self, name: &str) -> Option<usize> {
+        let is_alike = |stored: &str| stored.replace('\\', "/").eq_ignore_ascii_case(name);
+        let alike = || self.zip.file_names().position(|stored| stored.is_ok_and(|stored| is_alike(&stored)));
+        self.zip.index_for_name(name).or_else(alike)
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        self.zip.index_for_name(name).is_some()
+        self.index_of(name).is_some()
     }
 
     pub fn bytes(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let bytes = match self.zip.by_name(name) {
+        let Some(index) = self.index_of(name) else { return Ok(None) };
+        let bytes = match self.zip.by_index(index) {
             Ok(part) => inflate::bounded(part, self.allowance)?,
-            Err(ZipError::FileNotFound) => return Ok(None),
             Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => return Err(ReadError::Locked),
             Err(_) => return Err(ReadError::Damaged),
         };

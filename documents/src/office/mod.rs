@@ -16,7 +16,7 @@ pub fn zipped_text(bytes: &[u8]) -> Result<String> {
     if let Some(main) = archive.relations("")?.of_kind("officeDocument").next() {
         return match main.split('/').next() {
             Some("xl") if main.ends_with(".bin") => sheets::xlsb(bytes),
-            Some("xl") => sheets::xlsx(bytes),
+            Some("xl" | "workbook.xml") => sheets::xlsx(bytes),
             Some("ppt") => open_xml::slides(&mut archive, &main),
             _ => open_xml::document(&mut archive, &main),
         };

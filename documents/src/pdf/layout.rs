@@ -26,7 +26,32 @@ pub fn text(mut runs: Vec<Run>) -> String {
         (run.start, run.end) = (upright * run.start, upright * run.end);
     }
     let sides = runs.chunk_by(|one, other| turns(one.direction) == turns(other.direction));
-    sides.map(|side| columns(side.iter().collect(), 3)).collect()
+    rejoined(&sides.map(|side| columns(side.iter().collect(), 3)).collect::<String>())
+}
+
+/// Makes whole the words that were divided at a line's end, so that they can be searched.
+fn rejoined(page: &str) -> String {
+    let mut parts = page.split("-\n");
+    let mut text = String::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let before = text.rsplit(|letter: char| letter.is_whitespace() || "(\"“„«".contains(letter)).next();
+        let before = before.filter(|before| !before.is_empty() && before.chars().all(char::is_alphabetic));
+        let (word, rest) = part.split_at(part.find(char::is_whitespace).unwrap_or(part.len()));
+        let Some(before) = before.filter(|_| word.starts_with(char::is_lowercase)) else {
+            text.extend(["-\n", part]);
+            continue;
+        };
+        let has_hyphen =
+            page.contains(&format!("{before}-{}", word.trim_end_matches(|end: char| !end.is_alphabetic())));
+        let line_end = if rest.is_empty() { "" } else { "\n" };
+        text.extend([
+            if has_hyphen { "-" } else { "" },
+            word,
+            line_end,
+            rest.strip_prefix([' ', '\n']).unwrap_or(rest),
+        ]);
+    }
+    text
 }
 
 fn is_left_of(run: &Run, gutter: f64) -> Option<bool> {

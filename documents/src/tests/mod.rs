@@ -43,7 +43,9 @@ fn text_in_an_older_encoding_reads_as_it_was_typed() {
 
 #[test]
 fn a_note_that_only_begins_like_another_format_is_text() {
-    for note in ["From: Ann\nTo: Bob\n\nSee you", "PK is a name", "BM stands for board meeting", "A file starts %PDF-1.4"] {
+    for note in
+        ["From: Ann\nTo: Bob\n\nSee you", "PK is a name", "BM stands for board meeting", "A file starts %PDF-1.4"]
+    {
         assert_eq!(Format::of(note.as_bytes()), Format::Text, "{note}");
     }
     assert_eq!(text(b"\x7fELF\0"), Err(ReadError::Unknown));

@@ -13,7 +13,8 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
 
 /// Each relation has its kind for an id.
 fn relations(targets: &[(&str, &str)]) -> String {
-    let one = |(kind, target): &(&str, &str)| format!(r#"<Relationship Id="{kind}" Type="x/{kind}" Target="{target}"/>"#);
+    let one =
+        |(kind, target): &(&str, &str)| format!(r#"<Relationship Id="{kind}" Type="x/{kind}" Target="{target}"/>"#);
     format!("<Relationships>{}</Relationships>", targets.iter().map(one).collect::<String>())
 }
 
@@ -33,7 +34,9 @@ fn docx(body: &str) -> Vec<u8> {
 
 #[test]
 fn a_word_file_keeps_its_headings_numbers_tables_and_comments() {
-    let clause = |level, words| format!(r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="1"/></numPr></pPr><t>{words}</t></p>"#);
+    let clause = |level, words| {
+        format!(r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="1"/></numPr></pPr><t>{words}</t></p>"#)
+    };
     let body = [
         r#"<p><pPr><pStyle val="Titre2"/></pPr><r><t>Ru</t></r><r><t>les</t></r><del><t> draft</t></del></p>"#.into(),
         clause(0, "Fees"),
@@ -43,6 +46,13 @@ fn a_word_file_keeps_its_headings_numbers_tables_and_comments() {
     ];
     let expected = "## Rules\n1. Fees\n  (a) Adults\n2. Keys\n\n| Ann | | a\\|b |\n\n[Comments]\nTreasurer: Too low";
     assert_eq!(text(docx(&body.concat())).unwrap(), expected);
+}
+
+#[test]
+fn parts_are_found_under_the_names_that_windows_programs_give_them() {
+    let main = relations(&[("officeDocument", "word/main.xml")]);
+    let file = zipped(&[("_rels\\.rels", &main), ("Word\\Main.xml", "<document><p><t>Rules</t></p></document>")]);
+    assert_eq!(text(file).unwrap(), "Rules");
 }
 
 #[test]

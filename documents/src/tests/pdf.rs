@@ -11,7 +11,8 @@ fn pdf(content: &str, page: &str, pages: usize) -> String {
         format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
     ];
     objects.resize(3 + pages, format!("<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 3 0 R{font}{page}>>"));
-    let objects: String = objects.iter().zip(1..).map(|(object, at)| format!("{at} 0 obj\n{object}\nendobj\n")).collect();
+    let objects: String =
+        objects.iter().zip(1..).map(|(object, at)| format!("{at} 0 obj\n{object}\nendobj\n")).collect();
     // Without a table of offsets, as after a careless edit.
     format!("%PDF-1.4\n{objects}trailer\n<</Root 1 0 R>>\n%%EOF")
 }
@@ -39,6 +40,13 @@ fn prose_is_read_column_by_column_and_a_table_row_by_row() {
     let prose = column(50, "some longer line here L") + &column(300, "some longer line here R");
     assert_eq!(order(text_of_page(&prose)), "L0L1L2R0R1R2");
     assert_eq!(order(text_of_page(&(column(50, "L") + &column(300, "R")))), "L0R0L1R1L2R2");
+}
+
+#[test]
+fn a_word_divided_at_the_end_of_a_line_is_whole_and_a_code_keeps_its_hyphen() {
+    let lines = ["The re-", "gatta is well-", "known, as well-known as AB-", "12."];
+    let content: String = lines.iter().zip(0..).map(|(line, row)| at(50, 700 - row * 12, line)).collect();
+    assert_eq!(text_of_page(&content), "The regatta\nis well-known,\nas well-known as AB-\n12.\n");
 }
 
 #[test]

@@ -8,7 +8,8 @@ fn served(bytes: &[u8], content_type: &str, content_encoding: &str) -> Result<St
 
 #[test]
 fn a_page_keeps_its_structure_and_whole_links_and_drops_its_scripts() {
-    let markup = "<title>Club</title><script>track()</script><h2>News</h2><ol start=3><li><a href=../fees>Fees</a></ol>";
+    let markup =
+        "<title>Club</title><script>track()</script><h2>News</h2><ol start=3><li><a href=../fees>Fees</a></ol>";
     let address = "https://club.example/a/b/".parse().unwrap();
     assert_eq!(html::text(markup, Some(&address)), "Club\n\n## News\n3. Fees <https://club.example/a/fees>");
 }
@@ -22,7 +23,8 @@ fn a_table_keeps_its_columns_across_empty_and_joined_cells() {
 #[test]
 fn a_charset_counts_wherever_it_is_stated() {
     let late = format!("<!--{}--><meta charset=koi8-r>да", "-x".repeat(3000));
-    let cases = [(late.as_str(), "text/html"), ("<?xml encoding='koi8-r'?>да", "text/html"), ("да", "x; charset=KOI8-R")];
+    let cases =
+        [(late.as_str(), "text/html"), ("<?xml encoding='koi8-r'?>да", "text/html"), ("да", "x; charset=KOI8-R")];
     for (markup, content_type) in cases {
         assert_eq!(served(&encoding_rs::KOI8_R.encode(markup).0, content_type, "").unwrap(), "да");
     }
