@@ -129,7 +129,9 @@ pub struct Opaque {
 pub struct Usage {
     /// The whole prompt, cached or not.
     pub input: i64,
+    /// The part of it that was read from the provider's cache, and the part that was written to it.
     pub cached: i64,
+    pub newly_cached: i64,
     pub output: i64,
 }
 
@@ -141,4 +143,19 @@ pub struct Answer {
     pub usage: Usage,
     /// It ran into the limit on output.
     pub is_cut: bool,
+    pub withheld: Option<Withheld>,
+}
+
+impl Answer {
+    /// Whether the model ended it by itself, having said all that it meant to.
+    pub fn is_whole(&self) -> bool {
+        !self.is_cut && self.withheld.is_none()
+    }
+}
+
+/// Who stopped an answer for what it would say.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Withheld {
+    ByModel,
+    ByFilter,
 }

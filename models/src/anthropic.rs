@@ -6,8 +6,9 @@
 use crate::fault::{Fault, FaultKind};
 use crate::settings::Effort;
 use crate::wire::{Decoder, Outbound, RequestParts, count, items, string};
+use crate::{cache, turns};
 use anyhow::Result;
-use circlet_core::message::{Answer, Call, Message};
+use circlet_core::message::{Answer, Call, Message, Withheld};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
@@ -18,43 +19,45 @@ pub(crate) const VERSION: &str = "2023-06-01";
 const USUAL_MAX_TOKENS: usize = 16_000;
 
 pub(crate) fn encode(draft: &RequestParts) -> Outbound {
-    let RequestParts { config, request, context_length } = draft;
+    let RequestParts { config, request, context_length, .. } = draft;
     let tools =
-        draft.tools(|spec| json!({"name": spec.name, "description": spec.description, "input_schema": spec.schema}));
+        draft.tools(|spec, schema| json!({"name": spec.name, "description": spec.description, "input_schema": schema}));
     let mut prefix =
         tools.iter().fold(Sha256::new_with_prefix(request.system), |prefix, tool| prefix.chain_update(tool.get()));
     let hash = |prefix: &Sha256| hex::encode(prefix.clone().finalize());
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
-    for message in request.messages {
+    let (repeated, mut repeated_blocks) = (cache::repeated(request.messages), 0);
+    for (at, message) in request.messages.iter().enumerate() {
         let kept = match draft.opaque(message) {
             Some(thinking) if thinking["prefix"] == hash(&prefix) => items(&thinking["blocks"]),
             _ => &[],
         };
         let (role, blocks) = encode_message(message, kept);
         prefix.update(json!(blocks).to_string());
+        repeated_blocks += if at < repeated { blocks.len() } else { 0 };
         match messages.last_mut() {
             Some((last, content)) if *last == role => content.extend(blocks),
             _ if blocks.is_empty() => {}
             _ => messages.push((role, blocks)),
         }
     }
+    cache::mark_blocks(messages.iter_mut().flat_map(|(_, blocks)| blocks).collect(), repeated_blocks);
     if messages.first().is_some_and(|(role, _)| *role != "user") {
-        messages.insert(0, ("user", vec![json!({"type": "text", "text": "[The conversation began earlier.]"})]));
+        messages.insert(0, ("user", vec![json!({"type": "text", "text": turns::OPENING})]));
     }
     let messages: Vec<_> =
         messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
-    let (thinking, effort) = match draft.effort() {
+    let (thinking, effort) = match draft.effort {
         None => (None, None),
         Some(Effort::Off) => (Some(json!({"type": "disabled"})), None),
         Some(effort) => (Some(json!({"type": "adaptive"})), Some(json!({"effort": effort}))),
     };
     let body = json!({
         "model": config.name,
-        "system": request.system,
+        "system": [{"type": "text", "text": request.system, "cache_control": cache::mark()}],
         "messages": messages,
         "stream": true,
         "max_tokens": config.max_tokens.map_or(USUAL_MAX_TOKENS.min(context_length / 5), |tokens| tokens as usize),
-        "cache_control": {"type": "ephemeral"},
         "temperature": config.temperature,
         "top_p": config.top_p,
         "thinking": thinking,
@@ -136,7 +139,8 @@ impl AnthropicEvents {
         {
             *size = count(&usage[name]).max(*size);
         }
-        (answer.usage.input, answer.usage.cached) = (self.sizes.iter().sum(), self.sizes[1]);
+        answer.usage.input = self.sizes.iter().sum();
+        [_, answer.usage.cached, answer.usage.newly_cached] = self.sizes;
         answer.usage.output = count(&usage["output_tokens"]).max(answer.usage.output);
     }
 
@@ -181,13 +185,12 @@ impl Decoder for AnthropicEvents {
             ("content_block_delta", _) => self.delta(index, &event["delta"], answer),
             ("message_delta", _) => {
                 self.usage(&event["usage"], answer);
-                answer.is_cut = event["delta"]["stop_reason"] == "max_tokens";
-                return match string(&event["delta"]["stop_reason"]) {
+                let reason = string(&event["delta"]["stop_reason"]);
+                answer.is_cut |= reason == "max_tokens";
+                answer.withheld = answer.withheld.or((reason == "refusal").then_some(Withheld::ByModel));
+                return match reason {
                     "model_context_window_exceeded" => {
                         Err(Fault::new(FaultKind::Overflow(None), "the context filled up in mid-answer"))
-                    }
-                    "refusal" if answer.text.is_empty() => {
-                        Err(Fault::new(FaultKind::Refused, "the model declined to answer"))
                     }
                     "pause_turn" if answer.calls.is_empty() => {
                         Err(Fault::new(FaultKind::Passing, "the model paused in mid-answer"))

@@ -1,19 +1,20 @@
 //! One configured model: its calls, retries and what it has learnt of its limits.
 
-use crate::fault::{Fault, FaultKind};
+use crate::effort::{self, Efforts};
+use crate::fault::{self, Fault, FaultKind};
 use crate::gate::{Caller, Gate};
 use crate::request::{ModelRequest, TextListener};
 use crate::server::{Abilities, ModelServer};
-use crate::settings::{ModelConfig, ModelSettings, Provider};
-use crate::{discover, encode, hygiene, local, net, retry, wire};
+use crate::settings::{Effort, ModelConfig, ModelSettings, Provider};
+use crate::{discover, encode, hygiene, local, net, retry, wire, written_calls};
 use anyhow::Result;
-use circlet_core::message::{Answer, Usage, estimate_tokens};
+use circlet_core::message::{Answer, Usage, Withheld, estimate_tokens};
 use circlet_core::text;
 use secrecy::SecretString;
 use std::collections::BTreeMap;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::Duration;
 use tokio::sync::OnceCell;
 use tracing::Instrument;
 
@@ -38,6 +39,7 @@ pub struct Model {
     /// Set once an answer has had `</think>` without `<think>`: the model's chat template opens the reasoning. Text is
     /// then not streamed until the reasoning is closed.
     starts_in_thought: AtomicBool,
+    efforts: Efforts,
     local: local::Local,
     #[cfg(feature = "testing")]
     script: Option<ScriptedAnswers>,
@@ -57,6 +59,7 @@ impl Model {
             tokens_per_hundred: AtomicUsize::new(100),
             starts_in_thought: AtomicBool::new(false),
             learnt_context: AtomicUsize::new(usize::MAX),
+            efforts: Efforts::default(),
             local: local::Local::default(),
             #[cfg(feature = "testing")]
             script: None,
@@ -114,11 +117,7 @@ impl Model {
     }
 
     pub fn cost(&self, usage: Usage) -> f64 {
-        let prices = self.config.prices;
-        let cached = usage.cached.min(usage.input);
-        let input =
-            (usage.input - cached) as f64 * prices.input + cached as f64 * prices.cached.unwrap_or(prices.input);
-        (input + usage.output as f64 * prices.output) / 1e6
+        self.config.cost(usage)
     }
 
     async fn attempt_with_retries(
@@ -131,7 +130,7 @@ impl Model {
         let attempt = || async {
             // The slot is free for other calls during the wait before a retry.
             let _slot = self.gate.enter(caller).await;
-            let outcome = self.attempt(request, listener).await;
+            let outcome = self.attempt_with_effort(request, listener).await;
             if let Err(Fault { kind: FaultKind::Passing | FaultKind::Timeout, .. }) = outcome {
                 was_unreachable.store(true, Ordering::Relaxed);
             }
@@ -156,7 +155,9 @@ impl Model {
         listener: TextListener<'_>,
     ) -> Result<Answer, Fault> {
         let span = tracing::debug_span!("model_call", model = %self.config.name, provider = %self.config.provider);
-        self.answer(caller, request, listener).instrument(span).await
+        // Behind a pointer, or the futures of its callers nest too deeply for the compiler.
+        let answer: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(self.answer(caller, request, listener));
+        answer.instrument(span).await
     }
 
     async fn answer(
@@ -173,9 +174,8 @@ impl Model {
             }
         };
         let mut answer = self.attempt_with_retries(caller, request, &listener).await?;
-        if hygiene::has_unopened_reasoning(&answer.text) {
-            self.starts_in_thought.store(true, Ordering::Relaxed);
-        }
+        let has_closed_thought = hygiene::has_unopened_reasoning(&answer.text);
+        self.starts_in_thought.fetch_or(has_closed_thought, Ordering::Relaxed);
         // Only a large request corrects the estimate: in a small one, the provider's own framing outweighs the text.
         let counted = usize::try_from(answer.usage.input).unwrap_or(0);
         if counted * 4 > context_length {
@@ -188,9 +188,18 @@ impl Model {
         if answer.usage.input == 0 {
             let written = estimate_tokens(&answer.text)
                 + answer.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<usize>();
-            answer.usage = Usage { input: request.tokens() as i64, cached: 0, output: written as i64 };
+            answer.usage = Usage { input: request.tokens() as i64, output: written as i64, ..Usage::default() };
         }
-        answer.text = hygiene::visible(&answer.text);
+        if answer.calls.is_empty() {
+            answer.calls = written_calls::bare(&answer.text, request.tools);
+            answer.text.retain(|_| answer.calls.is_empty());
+        }
+        // The last call may lack its end, and the others may depend on it or be what was refused.
+        if !answer.is_whole() {
+            (answer.calls, answer.opaque) = (Vec::new(), None);
+        }
+        let is_all_thought = starts_in_thought && !has_closed_thought && !answer.is_whole();
+        answer.text = if is_all_thought { String::new() } else { hygiene::visible(&answer.text) };
         Ok(answer)
     }
 
@@ -198,7 +207,36 @@ impl Model {
         ModelServer { config: &self.config, key: self.key.as_ref() }
     }
 
-    async fn attempt(&self, request: &ModelRequest<'_>, listener: TextListener<'_>) -> Result<Answer, Fault> {
+    async fn attempt_with_effort(
+        &self,
+        request: &ModelRequest<'_>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
+        let wanted = request.effort.or(self.config.effort);
+        let sent = wanted.and_then(|wanted| self.efforts.to_send(wanted));
+        let mut instead = sent;
+        loop {
+            match (self.attempt(request, instead, listener).await, wanted, sent) {
+                (Err(fault), _, Some(rejected)) if instead == sent && effort::is_rejected(&fault) => {
+                    instead = effort::fallback(rejected, &fault);
+                }
+                (Ok(answer), Some(wanted), _) if instead != sent => {
+                    let used = instead.map_or("its own default".into(), |effort| effort.to_string());
+                    tracing::warn!("{} does not take the effort {wanted}, so {used} is used", self.config.name);
+                    self.efforts.remember(wanted, instead);
+                    return Ok(answer);
+                }
+                (outcome, ..) => return outcome,
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: &ModelRequest<'_>,
+        effort: Option<Effort>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
         #[cfg(feature = "testing")]
         if let Some(script) = &self.script {
             let answer = script(request);
@@ -211,13 +249,14 @@ impl Model {
             return self.local.answer(&self.config, request, listener).await;
         }
         let context_length = self.context_length().await;
-        let outbound = encode::for_provider(&wire::RequestParts { config: &self.config, request, context_length });
+        let outbound =
+            encode::for_provider(&wire::RequestParts { config: &self.config, request, context_length, effort });
         let url = self.config.address().with(outbound.path);
         let client = net::client(&url).map_err(|error| Fault::new(FaultKind::Refused, format!("{error:#}")))?;
         let sent = self.server().authorise(client.post(url)).json(&outbound).send();
         let mut response = self.within_timeout(sent).await?;
         if !response.status().is_success() {
-            return Err(self.read_fault(response).await);
+            return self.read_failure(response).await;
         }
         let mut stream = wire::Stream::new(outbound.decoder);
         while let Some(chunk) = self.within_timeout(response.chunk()).await? {
@@ -230,16 +269,21 @@ impl Model {
         stream.finish(&self.config.name)
     }
 
-    /// The fault that a response with an error status reports.
-    async fn read_fault(&self, response: reqwest::Response) -> Fault {
+    /// What a response with an error status reports. A filter's verdict is an answer, which no retry would change.
+    async fn read_failure(&self, response: reqwest::Response) -> Result<Answer, Fault> {
         let status = response.status().as_u16();
-        let retry_after = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let retry_after =
+            response.headers().get("retry-after").and_then(|seconds| fault::read_wait(seconds.to_str().ok()?));
         let bytes = match tokio::time::timeout(self.config.timeout.0, net::read_some(response, 64 << 10)).await {
             Ok(Ok((bytes, _))) => bytes,
             Ok(Err(_)) | Err(_) => Vec::new(),
         };
         let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-        Fault { retry_after: retry_after.map(Duration::from_secs), ..Fault::from_body(Some(status), &body) }
+        let fault = Fault::from_body(Some(status), &body);
+        if fault.kind == FaultKind::Refused && fault::is_filtered(&body) {
+            return Ok(Answer { withheld: Some(Withheld::ByFilter), ..Answer::default() });
+        }
+        Err(Fault { retry_after: retry_after.or(fault.retry_after), ..fault })
     }
 
     async fn within_timeout<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {

@@ -4,6 +4,7 @@ use crate::net;
 use crate::settings::{ModelConfig, ModelSettings, Provider};
 use crate::wire::{items, string};
 use circlet_core::web_address::WebUrl;
+use serde_json::{Value, json};
 use std::time::Duration;
 
 /// For each vendor: the prefix of its environment variables, its provider, its address if that is not the provider's
@@ -40,7 +41,7 @@ pub async fn default_model(config: &dyn ModelSettings) -> (ModelConfig, String) 
     }
     (
         ModelConfig { provider: Provider::Local, ..ModelConfig::default() },
-        "no model is configured, no key is set and no Ollama is running".into(),
+        "no model is configured, no key is set and no Ollama here has a local model with tools".into(),
     )
 }
 
@@ -59,16 +60,31 @@ fn ollama_host() -> Option<WebUrl> {
     address.try_into().ok()
 }
 
-/// The first of Ollama's installed models that is not an embedder.
+/// The first installed model that runs on Ollama's own machine and calls tools; else one of which Ollama does not say.
 async fn ollama_chat_model(address: &WebUrl) -> Option<String> {
-    let request = net::client(address.url()).ok()?.get(address.with("api/tags"));
-    let installed = net::json(request, Duration::from_secs(1)).await.ok()?;
+    let client = net::client(address.url()).ok()?;
+    let installed = net::json(client.get(address.with("api/tags")), Duration::from_secs(1)).await.ok()?;
+    let mut unknown = None;
     for model in items(&installed["models"]) {
-        let is_embedder =
-            string(&model["name"]).contains("embed") || string(&model["details"]["family"]).contains("bert");
-        if !is_embedder {
-            return model["name"].as_str().map(String::from);
+        let name = string(&model["name"]);
+        let is_embedder = name.contains("embed") || string(&model["details"]["family"]).contains("bert");
+        if name.is_empty() || is_embedder || is_in_the_cloud(name, model) {
+            continue;
+        }
+        let request = client.post(address.with("api/show")).json(&json!({"model": name}));
+        let shown = net::json(request, Duration::from_secs(3)).await.unwrap_or_default();
+        match shown["capabilities"].as_array().or(model["capabilities"].as_array()) {
+            _ if is_in_the_cloud(name, &shown) => {}
+            Some(abilities) if abilities.contains(&"tools".into()) => return Some(name.into()),
+            Some(_) => {}
+            None => unknown = unknown.or(Some(name.into())),
         }
     }
-    None
+    unknown
+}
+
+/// Ollama lists such a model like any other, and passes its chats on to another host.
+fn is_in_the_cloud(name: &str, entry: &Value) -> bool {
+    let is_stated = ["remote_host", "remote_model"].iter().any(|field| !string(&entry[field]).is_empty());
+    is_stated || name.ends_with(":cloud") || name.ends_with("-cloud")
 }

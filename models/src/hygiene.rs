@@ -1,10 +1,9 @@
 //! Mends what small models get wrong in their text.
 
-use crate::wire::{self, MAX_CALLS};
+use crate::written_calls;
 use chrono::NaiveDateTime;
 use circlet_core::mask;
 use circlet_core::message::Call;
-use serde_json::Value;
 
 /// How a request states the time, before the name of the zone.
 pub const TIME_HEADING: &str = "%A %Y-%m-%d %H:%M";
@@ -19,17 +18,53 @@ const REASONING: &[Marks] = &[
     ("<reasoning>", "</reasoning>"),
     ("<thought>", "</thought>"),
     ("[THINK]", "[/THINK]"),
+    ("<seed:think>", "</seed:think>"),
+    ("◁think▷", "◁/think▷"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|channel>thought", "<channel|>"),
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
 ];
+/// Wrappers come before what they may hold.
 const CALLS: &[Marks] = &[
-    ("<tool_call>", "</tool_call>"),
     ("<tool_calls>", "</tool_calls>"),
+    ("<function_calls>", "</function_calls>"),
+    ("<tool_call>", "</tool_call>"),
+    ("<function_call>", "</function_call>"),
+    ("<tool_use>", "</tool_use>"),
+    ("<TOOLCALL>", "</TOOLCALL>"),
+    ("<minimax:tool_call>", "</minimax:tool_call>"),
+    ("<seed:tool_call>", "</seed:tool_call>"),
+    ("<longcat_tool_call>", "</longcat_tool_call>"),
+    ("<｜DSML｜function_calls>", "</｜DSML｜function_calls>"),
+    ("<｜DSML｜tool_calls>", "</｜DSML｜tool_calls>"),
+    ("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"),
+    ("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"),
+    ("<|tool_call_begin|>", "<|tool_call_end|>"),
+    ("<|tool_call_start|>", "<|tool_call_end|>"),
+    ("<|tool_call|>", "<|/tool_call|>"),
+    ("<|tool_call>", "<tool_call|>"),
+    ("<|python_tag|>", "<|eom_id|>"),
+    ("<|START_ACTION|>", "<|END_ACTION|>"),
+    ("<|channel|>commentary to=", "<|call|>"),
     ("[TOOL_CALLS]", "[/TOOL_CALLS]"),
-    (FUNCTION, "</function>"),
+    ("[TOOL_CALL]", "[/TOOL_CALL]"),
+    ("[TOOL_REQUEST]", "[END_TOOL_REQUEST]"),
+    ("<function=", "</function>"),
+    ("<invoke name=", "</invoke>"),
+    ("<｜DSML｜invoke name=", "</｜DSML｜invoke>"),
 ];
-const FUNCTION: &str = "<function=";
-const OTHER_MARKUP: &[Marks] = &[("<tool_response>", "</tool_response>"), ("<function_calls>", "</function_calls>")];
-const LONE_MARKS: &[&str] = &["<|im_end|>", "<|im_start|>", "<|eot_id|>", "<|endoftext|>", "<|end|>", "<|return|>"];
+const OTHER_MARKUP: &[Marks] = &[("<tool_response>", "</tool_response>")];
+const LONE_MARKS: &[&str] = &[
+    "<|im_end|>",
+    "<|im_start|>",
+    "<|eot_id|>",
+    "<|endoftext|>",
+    "<|end|>",
+    "<|return|>",
+    "<|START_RESPONSE|>",
+    "<|END_RESPONSE|>",
+    "<｜end▁of▁sentence｜>",
+];
 /// A tag followed by one of these words is only mentioned, as in "a `<think>` tag".
 const NAMES_FOR_A_TAG: &[&str] = &[" tag", " block", " element", " тег", " balise"];
 
@@ -50,15 +85,17 @@ fn find_tag(text: &str, tag: &str) -> Option<usize> {
 /// marks. An element that is never closed runs to the end of the text.
 fn extract(text: &str, kinds: &[Marks]) -> (String, Vec<String>) {
     let (mut rest, mut elements) = (text.to_owned(), Vec::new());
-    if !text.contains(['<', '[']) {
+    if !text.contains(['<', '[', '◁']) {
         return (rest, elements);
     }
-    for marks @ (open, close) in kinds {
+    for (open, close) in kinds {
         while let Some(start) = find_tag(&rest, open) {
             let (element, after) = rest[start..].split_once(close).unwrap_or((&rest[start..], ""));
             elements.push(element.to_owned());
             rest = format!("{}{after}", &rest[..start]);
         }
+    }
+    for marks @ (_, close) in kinds {
         // A lone closing mark is dropped. One of reasoning takes all before it along: the chat template opened it.
         while let Some(end) = find_tag(&rest, close) {
             rest.replace_range(if REASONING.contains(marks) { 0 } else { end }..end + close.len(), "");
@@ -67,10 +104,13 @@ fn extract(text: &str, kinds: &[Marks]) -> (String, Vec<String>) {
     (rest, elements)
 }
 
-/// Whether the text has `</think>` with no `<think>` before it.
+/// Whether the text closes reasoning, as with `</think>`, that it has not opened.
 pub fn has_unopened_reasoning(text: &str) -> bool {
-    let (open, close) = REASONING[0];
-    find_tag(text, close).is_some_and(|end| !text[..end].contains(open))
+    REASONING.iter().any(|(open, close)| find_tag(text, close).is_some_and(|end| !text[..end].contains(open)))
+}
+
+pub(crate) fn without_reasoning(text: &str) -> String {
+    extract(text, REASONING).0
 }
 
 /// What a person may see of a model's text.
@@ -96,49 +136,20 @@ fn without_echoed_headings(mut text: &str) -> &str {
 }
 
 /// As [`visible`], for text that is still growing. The last word is held back, since it could become a tag or a key.
-/// So is a short first line that starts with a bracket, since it could become the echoed time.
+/// So is a short first line that starts with a bracket, since it could become the echoed time, and what could be a call.
 pub fn visible_so_far(text: &str) -> String {
-    let shown = visible(text.trim_end_matches(|letter: char| letter.is_ascii_graphic()));
+    let shown = visible(text.trim_end_matches(|letter: char| letter.is_ascii_graphic() || "｜▁◁".contains(letter)));
+    // These marks have a space in them, so their first word may have passed.
+    let shown = ["<invoke", "<｜DSML｜invoke", "<|channel|>commentary"]
+        .iter()
+        .fold(&*shown, |rest, word| rest.trim_end_matches(word));
     let may_be_time = shown.starts_with('[') && !shown.contains('\n') && shown.len() <= LONGEST_TIME_HEADING;
-    if may_be_time { String::new() } else { shown }
+    if may_be_time || written_calls::may_be_bare(shown) { String::new() } else { shown.trim_end().into() }
 }
 
 /// Calls that the model wrote as text.
 pub fn written_calls(text: &str) -> Vec<Call> {
-    let (_, elements) = extract(&extract(text, REASONING).0, CALLS);
-    let calls = elements.iter().flat_map(|element| match element.contains(FUNCTION) {
-        true => element.split(FUNCTION).skip(1).filter_map(tagged_call).collect(),
-        false => json_calls(element.split_once(['>', ']']).unwrap_or_default().1),
-    });
-    calls.map(|(tool, arguments)| Call { id: Call::new_id(), tool, arguments }).take(MAX_CALLS).collect()
-}
-
-/// A tool and its arguments, from `NAME>` and then JSON or `<parameter=KEY>VALUE</parameter>`s.
-fn tagged_call(text: &str) -> Option<(String, String)> {
-    let (name, body) = text.split("</function>").next()?.split_once('>')?;
-    let parameter = |text: &str| {
-        let (key, value) = text.split("</parameter>").next()?.split_once('>')?;
-        let value = value.strip_prefix('\n').unwrap_or(value);
-        Some((key.trim().to_owned(), Value::from(value.strip_suffix('\n').unwrap_or(value))))
-    };
-    let parameters: Value = body.split("<parameter=").skip(1).filter_map(parameter).collect();
-    let arguments = if body.trim_start().starts_with('{') { body.trim().into() } else { parameters.to_string() };
-    Some((name.trim().into(), arguments))
-}
-
-fn json_calls(json: &str) -> Vec<(String, String)> {
-    let call = |value: &Value| {
-        let value = value.get("function").unwrap_or(value);
-        let arguments = wire::arguments(value.get("arguments").unwrap_or(&value["parameters"]));
-        Some((value["name"].as_str()?.into(), arguments))
-    };
-    match serde_json::Deserializer::from_str(json).into_iter().next() {
-        Some(Ok(Value::Array(values))) => values.iter().filter_map(call).collect(),
-        Some(Ok(value)) => Vec::from_iter(call(&value)),
-        _ if let Some((name, arguments)) = json.split_once("[ARGS]") => vec![(name.trim().into(), arguments.into())],
-        // Broken JSON still becomes a call, named by its second string, so that the model is told what is wrong.
-        _ => Vec::from_iter(json.split('"').nth(3).map(|name| (name.into(), json.into()))),
-    }
+    written_calls::of_elements(&extract(&without_reasoning(text), CALLS).1)
 }
 
 /// Replaces full-width characters and CJK punctuation with ASCII. Unicode normalisation would also turn m² into m2.
@@ -200,16 +211,27 @@ mod tests {
     }
 
     #[test]
-    fn a_call_written_as_text_is_recovered() {
-        for text in [
+    fn a_call_in_any_vendors_markup_is_recovered_and_never_shown() {
+        for call in [
             r#"<tool_call>[{"name": "read", "arguments": {"path":"a"}}]</tool_call>"#,
-            r#"Sure. <tool_call> {"name": "read", "arguments": "{\"path\":\"a\"}"}"#,
+            r#"<tool_call> {"name": "read", "arguments": "{\"path\":\"a\"}"}"#,
             "<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>",
             r#"<function=read>{"path":"a"}</function>"#,
             r#"[TOOL_CALLS]read[ARGS]{"path":"a"}"#,
+            "<minimax:tool_call>\n<invoke name=\"read\">\n<parameter name=\"path\">a</parameter>\n</invoke>\n</minimax:tool_call>",
+            r#"<invoke name="read"><parameter name="path">a</parameter></invoke>"#,
+            r#"<｜DSML｜tool_calls><｜DSML｜invoke name="read"><｜DSML｜parameter name="path" string="true">a</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜tool_calls>"#,
+            "<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
+            r#"<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{"path":"a"}<|tool_call_end|><|tool_calls_section_end|>"#,
+            "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n```json\n{\"path\":\"a\"}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+            r#"<|channel|>commentary to=functions.read <|constrain|>json<|message|>{"path":"a"}<|call|>"#,
+            r#"<|python_tag|>{"name": "read", "parameters": {"path":"a"}}"#,
         ] {
-            let calls: Vec<_> = written_calls(text).into_iter().map(|call| (call.tool, call.arguments)).collect();
-            assert_eq!(calls, [("read".into(), r#"{"path":"a"}"#.into())]);
+            let text = format!("Sure. {call}");
+            let calls: Vec<_> = written_calls(&text).into_iter().map(|call| (call.tool, call.arguments)).collect();
+            assert_eq!(calls, [("read".into(), r#"{"path":"a"}"#.into())], "{call}");
+            assert_eq!(visible(&text), "Sure.");
+            assert!(text.char_indices().all(|(end, _)| "Sure.".starts_with(&visible_so_far(&text[..end]))), "{call}");
         }
         assert_eq!(written_calls(r#"<think><tool_call>{"name": "read"}</tool_call></think>"#), []);
     }

@@ -1,8 +1,10 @@
 //! Chat models: one request type, five providers, retries and the limit on calls. Nothing here knows of rights.
 
 mod anthropic;
+mod cache;
 mod client;
 mod discover;
+mod effort;
 mod encode;
 mod fault;
 mod gate;
@@ -13,15 +15,19 @@ pub mod net;
 mod ollama;
 mod openai;
 mod pins;
+pub mod proxy;
 mod request;
 mod responses;
 mod retry;
+mod schema;
 mod server;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod turns;
 pub mod whisper;
 mod wire;
+mod written_calls;
 
 pub use client::{Model, Models};
 pub use fault::{Fault, FaultKind};

@@ -1,8 +1,9 @@
 //! HTTP clients, made on first use. Reading the system's certificates is slow, so plain `http` does without them.
 
+use crate::proxy;
 use anyhow::{Context, Result, ensure};
 use circlet_core::{mask, text};
-use reqwest::{Client, ClientBuilder, Response};
+use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Response};
 use std::sync::OnceLock;
 use std::time::Duration;
 use url::{Host, Url};
@@ -14,9 +15,11 @@ use url::{Host, Url};
 pub fn builder() -> ClientBuilder {
     // This fails only when a crypto provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder()
+    let builder = Client::builder()
         .user_agent(concat!("circlet/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(Duration::from_secs(15))
+        .connect_timeout(Duration::from_secs(15));
+    let through = |(url, except): (&str, String)| Some(Proxy::all(url).ok()?.no_proxy(NoProxy::from_string(&except)));
+    proxy::configured().and_then(through).into_iter().fold(builder, ClientBuilder::proxy)
 }
 
 pub fn is_loopback(url: &Url) -> bool {

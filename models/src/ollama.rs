@@ -9,7 +9,7 @@ use circlet_core::message::{Answer, Call, Message, Usage};
 use serde_json::{Value, json};
 
 pub(crate) fn encode(draft: &RequestParts) -> Outbound {
-    let RequestParts { config, request, context_length } = draft;
+    let RequestParts { config, request, context_length, .. } = draft;
     let system = json!({"role": "system", "content": request.system});
     let messages: Vec<_> =
         [system].into_iter().chain(request.messages.iter().map(|message| encode_message(draft, message))).collect();
@@ -19,7 +19,7 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         "temperature": config.temperature,
         "top_p": config.top_p,
     });
-    let think = draft.effort().map(|effort| match effort {
+    let think = draft.effort.map(|effort| match effort {
         Effort::Off => json!(false),
         Effort::Low => json!("low"),
         Effort::High | Effort::Max => json!("high"),
@@ -77,8 +77,8 @@ impl Decoder for Lines {
             arguments: wire::arguments(&call["function"]["arguments"]),
         }));
         if event["done"] == true {
-            answer.usage =
-                Usage { input: count(&event["prompt_eval_count"]), cached: 0, output: count(&event["eval_count"]) };
+            let (input, output) = (count(&event["prompt_eval_count"]), count(&event["eval_count"]));
+            answer.usage = Usage { input, output, ..Usage::default() };
         }
         answer.is_cut = event["done_reason"] == "length";
         Ok(event["done"] == true)

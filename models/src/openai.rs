@@ -1,15 +1,18 @@
 //! Chat Completions, and the many servers that imitate it.
 
-use crate::fault::Fault;
+use crate::fault::{Fault, FaultKind};
 use crate::request::ToolDefinition;
 use crate::settings::Effort;
 use crate::wire::{self, Decoder, MAX_CALLS, Outbound, RequestParts, count, items, string};
+use crate::{cache, turns};
 use anyhow::Result;
-use circlet_core::message::{Answer, Call, Message, Usage};
+use circlet_core::message::{Answer, Call, Message, Usage, Withheld};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 /// Where calls' `extra_content` is kept among a message's opaque fields, by position.
 const CALL_EXTRAS: &str = "call_extras";
+const REASONING_TEXT: &str = "reasoning_content";
 
 pub(crate) fn effort_word(effort: Effort) -> &'static str {
     match effort {
@@ -20,10 +23,10 @@ pub(crate) fn effort_word(effort: Effort) -> &'static str {
     }
 }
 
-pub(crate) fn function(spec: &ToolDefinition) -> Value {
+pub(crate) fn function(spec: &ToolDefinition, schema: Value) -> Value {
     json!({
         "type": "function",
-        "function": {"name": spec.name, "description": spec.description, "parameters": spec.schema},
+        "function": {"name": spec.name, "description": spec.description, "parameters": schema},
     })
 }
 
@@ -35,14 +38,8 @@ struct PlainMessage<'a> {
 }
 
 pub(crate) fn encode(draft: &RequestParts) -> Outbound {
-    let RequestParts { config, request, .. } = draft;
-    let plain = |role, content| wire::written(&PlainMessage { role, content });
-    let mut messages = vec![plain("system", request.system)];
-    messages.extend(request.messages.iter().map(|message| match message {
-        Message::User { text, pictures } if pictures.is_empty() => plain("user", text),
-        Message::Assistant { text, calls, opaque: None } if calls.is_empty() => plain("assistant", text),
-        _ => wire::written(&encode_message(draft, message)),
-    }));
+    let config = draft.config;
+    let messages = if config.has_marked_cache() { marked_messages(draft) } else { plain_messages(draft) };
     // OpenAI's reasoning models refuse `max_tokens`, and many other servers do not know `max_completion_tokens`.
     let is_openai = config
         .address()
@@ -55,7 +52,7 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         "stream_options": {"include_usage": true},
         "temperature": config.temperature,
         "top_p": config.top_p,
-        "reasoning_effort": draft.effort().map(effort_word),
+        "reasoning_effort": draft.effort.map(effort_word),
         (if is_openai { "max_completion_tokens" } else { "max_tokens" }): config.max_tokens,
     });
     Outbound {
@@ -65,6 +62,52 @@ pub(crate) fn encode(draft: &RequestParts) -> Outbound {
         tools: draft.tools(function),
         decoder: Box::<Chunks>::default(),
     }
+}
+
+fn plain_messages(draft: &RequestParts) -> Vec<Box<RawValue>> {
+    let RequestParts { config, request, .. } = draft;
+    // Such a model refuses a history in which a message of its side has no reasoning, as one by another model has.
+    let wants_reasoning = config.name.to_lowercase().contains("deepseek")
+        || request
+            .messages
+            .iter()
+            .any(|message| draft.opaque(message).is_some_and(|kept| kept[REASONING_TEXT].is_string()));
+    let plain = |role, content: &str| wire::written(&PlainMessage { role, content });
+    let mut messages = vec![plain("system", request.system)];
+    messages.extend(turns::alternating(request.messages).iter().map(|message| match &**message {
+        Message::User { text, pictures } if pictures.is_empty() => plain("user", text),
+        Message::Assistant { .. } if wants_reasoning => {
+            let mut fields = encode_message(draft, message);
+            if fields[REASONING_TEXT].is_null() {
+                fields[REASONING_TEXT] = "".into();
+            }
+            wire::written(&fields)
+        }
+        Message::Assistant { text, calls, opaque: None } if calls.is_empty() => plain("assistant", text),
+        _ => wire::written(&encode_message(draft, message)),
+    }));
+    messages
+}
+
+/// For a router that passes the cache's marks on. They stand on blocks, so each text becomes one.
+fn marked_messages(draft: &RequestParts) -> Vec<Box<RawValue>> {
+    let request = draft.request;
+    let as_blocks = |message: &Message| {
+        let mut fields = encode_message(draft, message);
+        if fields["content"].is_string() && !message.text().is_empty() {
+            fields["content"] = json!([{"type": "text", "text": message.text()}]);
+        }
+        fields
+    };
+    let mut messages: Vec<_> = request.messages.iter().map(as_blocks).collect();
+    let repeated =
+        messages[..cache::repeated(request.messages)].iter().map(|fields| items(&fields["content"]).len()).sum();
+    cache::mark_blocks(
+        messages.iter_mut().filter_map(|fields| fields["content"].as_array_mut()).flatten().collect(),
+        repeated,
+    );
+    let system = json!({"role": "system", "content": [{"type": "text", "text": request.system, "cache_control": cache::mark()}]});
+    [system].iter().chain(&messages).map(wire::written).collect()
 }
 
 fn encode_message(draft: &RequestParts, message: &Message) -> Value {
@@ -151,12 +194,61 @@ impl Chunks {
     }
 }
 
+/// How services say that their filter ended an answer.
+const FILTERED: [&str; 6] = ["content_filter", "safety", "recitation", "prohibited_content", "sensitive", "guardrail"];
+
+fn read_usage(usage: &Value) -> Usage {
+    let (input, details) = (count(&usage["prompt_tokens"]), &usage["prompt_tokens_details"]);
+    // Gemini's thinking is billed as output, but shows only in the total.
+    let rest = if input > 0 { count(&usage["total_tokens"]) - input } else { 0 };
+    Usage {
+        input,
+        cached: count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"])),
+        newly_cached: count(&details["cache_write_tokens"]),
+        output: count(&usage["completion_tokens"]).max(rest),
+    }
+}
+
+/// Content is a string, or typed blocks, of which those of reasoning are left out.
+fn add_content(content: &Value, answer: &mut Answer) {
+    match (content, string(&content["type"])) {
+        (Value::String(text), _) => answer.text += text,
+        (Value::Array(blocks), _) => blocks.iter().for_each(|block| add_content(block, answer)),
+        (block, "text" | "output_text" | "") if block["thought"] != true => answer.text += string(&block["text"]),
+        (block, "refusal") => add_refusal(&block["refusal"], answer),
+        _ => {}
+    }
+}
+
+fn add_refusal(words: &Value, answer: &mut Answer) {
+    if !string(words).is_empty() {
+        answer.text += string(words);
+        answer.withheld = Some(Withheld::ByModel);
+    }
+}
+
+/// OpenRouter streams each item of reasoning in pieces, and its signature holds only for the whole.
+fn add_detail(details: &mut Vec<Value>, piece: &Value) {
+    let continues = |last: &&mut Value| {
+        let is_same = last["type"] == piece["type"] && last["index"] == piece["index"];
+        // Encrypted reasoning comes whole, and a signature ends an item.
+        let is_over =
+            piece["data"].is_string() || !string(&last["signature"]).is_empty() && !string(&piece["text"]).is_empty();
+        last.is_object() && is_same && !is_over
+    };
+    let Some(last) = details.last_mut().filter(continues) else { return details.push(piece.clone()) };
+    for (name, more) in piece.as_object().into_iter().flatten().filter(|(_, more)| !more.is_null() && *more != "") {
+        match (name.as_str(), &mut last[name]) {
+            ("text" | "summary", Value::String(so_far)) => *so_far += string(more),
+            (_, kept) => *kept = more.clone(),
+        }
+    }
+}
+
 impl Decoder for Chunks {
     fn event(&mut self, event: &Value, answer: &mut Answer) -> Result<bool, Fault> {
         if let Some(usage) = event.get("usage").filter(|usage| usage.is_object()) {
-            let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
-            answer.usage =
-                Usage { input: count(&usage["prompt_tokens"]), cached, output: count(&usage["completion_tokens"]) };
+            answer.usage = read_usage(usage);
         }
         let choice = &event["choices"][0];
         if !choice["error"].is_null() {
@@ -164,20 +256,33 @@ impl Decoder for Chunks {
         }
         // A server may ignore `stream` and send the whole message.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        answer.text += string(&delta["content"]);
-        answer.text += string(&delta["refusal"]);
-        for name in ["reasoning_content", "reasoning", "reasoning_details"] {
-            match (self.reasoning.get_mut(name), &delta[name]) {
-                (_, Value::Null) => {}
-                (Some(Value::String(so_far)), Value::String(more)) => *so_far += more,
-                (Some(Value::Array(so_far)), Value::Array(more)) => so_far.extend(more.iter().cloned()),
-                (_, first) => drop(self.reasoning.insert(name.into(), first.clone())),
+        add_content(&delta["content"], answer);
+        add_refusal(&delta["refusal"], answer);
+        for name in [REASONING_TEXT, "reasoning", "reasoning_details"] {
+            let more = &delta[name];
+            if more.is_null() {
+                continue;
+            }
+            match (self.reasoning.entry(name).or_insert_with(|| json!([])), more) {
+                (Value::String(so_far), Value::String(more)) => *so_far += more,
+                (Value::Array(so_far), Value::Array(more)) => more.iter().for_each(|piece| add_detail(so_far, piece)),
+                (kept, first) => *kept = first.clone(),
             }
         }
         for fragment in items(&delta["tool_calls"]).iter() {
             self.call_fragment(fragment, &mut answer.calls);
         }
-        answer.is_cut |= choice["finish_reason"] == "length";
+        match string(&choice["finish_reason"]).to_lowercase().as_str() {
+            "length" | "model_length" | "max_tokens" => answer.is_cut = true,
+            "refusal" => answer.withheld = Some(Withheld::ByModel),
+            reason if FILTERED.iter().any(|word| reason.starts_with(word)) => {
+                answer.withheld = Some(Withheld::ByFilter)
+            }
+            reason @ ("error" | "insufficient_system_resource") => {
+                return Err(Fault::new(FaultKind::Passing, format!("the answer broke off: {reason}")));
+            }
+            _ => {}
+        }
         Ok(choice["finish_reason"].is_string() || choice["message"].is_object())
     }
 

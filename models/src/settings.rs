@@ -1,6 +1,7 @@
 //! The settings of one model.
 
 use anyhow::{Result, ensure};
+use circlet_core::message::Usage;
 use circlet_core::time::Span;
 use circlet_core::web_address::WebUrl;
 use circlet_core::words;
@@ -60,8 +61,10 @@ pub struct ModelConfig {
 pub struct Prices {
     pub input: f64,
     pub output: f64,
-    /// For input that the provider had cached; the same as `input` unless given.
+    /// For input that is read from the provider's cache, and written to it. Unless given, they are 0.1 and 1.25 times
+    /// `input` for Anthropic's models, and the same as `input` for others.
     pub cached: Option<f64>,
+    pub cache_write: Option<f64>,
 }
 
 impl Default for ModelConfig {
@@ -97,7 +100,8 @@ impl ModelConfig {
         }
         ensure!(self.concurrency != Some(0), "{key}.concurrency = 0: expected 1 or more");
         ensure!(!self.timeout.0.is_zero(), "{key}.timeout = 0: expected some time");
-        for price in [self.prices.input, self.prices.output].into_iter().chain(self.prices.cached) {
+        let Prices { input, output, cached, cache_write } = self.prices;
+        for price in [input, output].into_iter().chain(cached).chain(cache_write) {
             ensure!(price >= 0.0 && price.is_finite(), "{key}.prices has {price}: expected 0 or more");
         }
         Ok(())
@@ -127,6 +131,25 @@ impl ModelConfig {
             Provider::Anthropic => Some("ANTHROPIC_API_KEY"),
             Provider::Ollama | Provider::Local => None,
         }
+    }
+
+    /// Anthropic's models cache only what a request marks, also behind a router that names them so.
+    pub(crate) fn has_marked_cache(&self) -> bool {
+        self.provider == Provider::Anthropic || self.provider == Provider::OpenAi && self.name.starts_with("anthropic/")
+    }
+
+    pub(crate) fn cost(&self, usage: Usage) -> f64 {
+        let Prices { input, output, cached, cache_write } = self.prices;
+        let (read_share, write_share) = if self.has_marked_cache() { (0.1, 1.25) } else { (1.0, 1.0) };
+        let read = usage.cached.min(usage.input);
+        let written = usage.newly_cached.min(usage.input - read);
+        let parts = [
+            (usage.input - read - written, input),
+            (read, cached.unwrap_or(input * read_share)),
+            (written, cache_write.unwrap_or(input * write_share)),
+            (usage.output, output),
+        ];
+        parts.into_iter().map(|(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
     }
 
     /// Whether pictures can be sent. The vendors' own current models all see; others must say so.

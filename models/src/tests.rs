@@ -13,7 +13,12 @@ const PROVIDERS: [Provider; 4] = [Provider::OpenAi, Provider::Responses, Provide
 fn encode(provider: Provider, model: &str, messages: &[Message]) -> wire::Outbound {
     let config = ModelConfig { provider, name: model.into(), ..ModelConfig::default() };
     let request = ModelRequest { system: "s", messages, tools: &[], effort: None };
-    crate::encode::for_provider(&RequestParts { config: &config, request: &request, context_length: 9000 })
+    crate::encode::for_provider(&RequestParts {
+        config: &config,
+        request: &request,
+        context_length: 9000,
+        effort: None,
+    })
 }
 
 fn decode(provider: Provider, chunks: &[&[u8]]) -> Result<Answer, Fault> {
@@ -192,7 +197,10 @@ fn anthropics_blocks_go_back_in_their_order() {
     let events: Vec<_> = blocks.iter().enumerate().map(start).chain([json!({"type": "message_stop"})]).collect();
     let Answer { text, calls, opaque, .. } =
         decode(Provider::Anthropic, &[&on_the_wire(Provider::Anthropic, &events)]).unwrap();
-    let sent = encode(Provider::Anthropic, "m", &[Message::user("q"), Message::Assistant { text, calls, opaque }]).body;
+    let result = Message::Tool { call: "a".into(), tool: "read".into(), text: "x".into(), failed: false };
+    let sent =
+        encode(Provider::Anthropic, "m", &[Message::user("q"), Message::Assistant { text, calls, opaque }, result])
+            .body;
     assert_eq!(sent["messages"][1]["content"], json!(blocks));
 }
 
@@ -209,4 +217,81 @@ fn a_damaged_stream_gives_a_fault_or_well_formed_calls() {
         }
         assert!(decode(provider, &[&bytes]).iter().flat_map(|answer| &answer.calls).all(|call| !call.id.is_empty()));
     });
+}
+
+fn chunks(deltas: &[Value], last: Value) -> Answer {
+    let events: Vec<_> = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+    let end = json!({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": last});
+    decode(Provider::OpenAi, &[&on_the_wire(Provider::OpenAi, &[events, vec![end]].concat())]).unwrap()
+}
+
+fn sent_back(provider: Provider, model: &str, Answer { text, calls, opaque, .. }: Answer) -> Value {
+    let messages = [Message::user("q"), Message::Assistant { text, calls, opaque }];
+    serde_json::to_value(encode(provider, model, &messages)).unwrap()
+}
+
+#[test]
+fn typed_blocks_give_their_text_and_thinking_in_the_total_is_output() {
+    let blocks =
+        json!([{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}, {"type": "text", "text": "Here."}]);
+    let answer = chunks(
+        &[json!({"content": blocks})],
+        json!({"prompt_tokens": 30, "completion_tokens": 7, "total_tokens": 537}),
+    );
+    assert_eq!((&*answer.text, answer.usage.output), ("Here.", 507));
+}
+
+#[test]
+fn pieces_of_reasoning_go_back_as_whole_items() {
+    let pieces = [
+        json!({"type": "reasoning.text", "index": 0, "text": "Let"}),
+        json!({"type": "reasoning.text", "index": 0, "text": " me see."}),
+        json!({"type": "reasoning.text", "index": 0, "text": "", "signature": "S"}),
+        json!({"type": "reasoning.encrypted", "index": 0, "data": "A"}),
+        json!({"type": "reasoning.encrypted", "index": 0, "data": "B"}),
+    ];
+    let answer = chunks(&pieces.clone().map(|piece| json!({"reasoning_details": [piece]})), Value::Null);
+    let whole = json!({"type": "reasoning.text", "index": 0, "text": "Let me see.", "signature": "S"});
+    assert_eq!(
+        sent_back(Provider::OpenAi, "m", answer)["messages"][2]["reasoning_details"],
+        json!([whole, pieces[3], pieces[4]])
+    );
+}
+
+#[test]
+fn only_deepseek_is_sent_empty_reasoning_and_only_a_router_to_anthropic_is_sent_marks() {
+    let sent = |model| sent_back(Provider::OpenAi, model, Answer { text: "a".into(), ..Answer::default() }).to_string();
+    let has = |model| ["reasoning_content", "cache_control"].map(|field| sent(model).contains(field));
+    assert_eq!(["deepseek-chat", "anthropic/claude", "m"].map(has), [[true, false], [false, true], [false, false]]);
+}
+
+#[test]
+fn a_responses_message_goes_back_with_its_phase() {
+    for phases in [&["commentary"][..], &["commentary", "final_answer"]] {
+        let message = |phase: &&str| {
+            let item = json!({"type": "message", "phase": phase, "content": [{"text": phase}]});
+            [
+                json!({"type": "response.output_text.delta", "delta": phase}),
+                json!({"type": "response.output_item.done", "item": item}),
+            ]
+        };
+        let events: Vec<_> = phases.iter().flat_map(message).chain([json!({"type": "response.completed"})]).collect();
+        let answer = decode(Provider::Responses, &[&on_the_wire(Provider::Responses, &events)]).unwrap();
+        let expected: Vec<_> =
+            phases.iter().map(|phase| json!({"role": "assistant", "phase": phase, "content": phase})).collect();
+        assert_eq!(wire::items(&sent_back(Provider::Responses, "m", answer)["input"])[1..], expected);
+    }
+}
+
+#[test]
+fn an_overflow_is_known_in_other_words_and_a_wait_in_the_body() {
+    let kind = |status, words| Fault::from_body(Some(status), &json!({"error": words})).kind;
+    assert_eq!(
+        kind(400, "The model is loaded with context length of only 8192 tokens."),
+        FaultKind::Overflow(Some(8192))
+    );
+    assert_eq!(kind(400, "Input is too long for requested model."), FaultKind::Overflow(None));
+    assert_eq!(kind(429, "Too many tokens, please wait."), FaultKind::RateLimit);
+    let gemini = json!([{"error": {"code": 429, "details": [{"links": []}, {"retryDelay": "2.5s"}]}}]);
+    assert_eq!(Fault::from_body(Some(429), &gemini).retry_after.unwrap().as_millis(), 2500);
 }

@@ -2,6 +2,7 @@
 
 use crate::fault::{Fault, FaultKind};
 use crate::request::{ModelRequest, ToolDefinition};
+use crate::schema;
 use crate::settings::{Effort, ModelConfig};
 use anyhow::Result;
 use circlet_core::message::{Answer, Call, Message, Opaque};
@@ -34,6 +35,7 @@ pub(crate) struct RequestParts<'a> {
     pub config: &'a ModelConfig,
     pub request: &'a ModelRequest<'a>,
     pub context_length: usize,
+    pub effort: Option<Effort>,
 }
 
 impl RequestParts<'_> {
@@ -43,17 +45,14 @@ impl RequestParts<'_> {
         (opaque.model == self.config.name).then_some(&opaque.value)
     }
 
-    pub fn effort(&self) -> Option<Effort> {
-        self.request.effort.or(self.config.effort)
-    }
-
-    /// The request's tools as JSON. `shape` runs only the first time that a tool is sent to this provider.
-    pub fn tools(&self, shape: fn(&ToolDefinition) -> Value) -> Vec<Box<RawValue>> {
-        self.request
-            .tools
-            .iter()
-            .map(|spec| spec.encoded[self.config.provider as usize].get_or_init(|| written(&shape(spec))).clone())
-            .collect()
+    /// The request's tools as JSON. `shape` is given a tool and the schema to send, the first time that this provider
+    /// is sent that tool.
+    pub fn tools(&self, shape: fn(&ToolDefinition, Value) -> Value) -> Vec<Box<RawValue>> {
+        let encoded = |spec: &ToolDefinition| {
+            let write = || written(&shape(spec, schema::portable(&spec.schema)));
+            spec.encoded[self.config.provider as usize].get_or_init(write).clone()
+        };
+        self.request.tools.iter().map(|spec| encoded(spec)).collect()
     }
 }
 

@@ -10,7 +10,7 @@ use circlet_core::identity::Identity;
 use circlet_core::ids::TurnId;
 use circlet_core::phrases::Language;
 use circlet_core::turn_log::{Turn, TurnFilter};
-use circlet_core::usage::Spend;
+use circlet_core::usage::{Spend, cache_hit_rate};
 use circlet_harness::audit;
 use circlet_harness::engine::Engine;
 use circlet_harness::reports::Route;
@@ -190,10 +190,11 @@ pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
             spend.calls,
             spend.input_tokens,
             spend.output_tokens,
-            format!("{:.4}", spend.cost)
+            format!("{:.4}", spend.cost),
+            format!("{}%", cache_hit_rate([spend]))
         ]
     };
-    output.list(&spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST", row)?;
+    output.list(&spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST\tCACHE HITS", row)?;
     if output.json || spending.is_empty() {
         return Ok(());
     }
@@ -203,6 +204,7 @@ pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
         let cost = own().fold(0.0, |sum, spend| sum + spend.cost);
         say!("In all, {circle}: {tokens} tokens, {cost:.4}");
     }
+    say!("Read from the cache: {}% of the input", cache_hit_rate(&spending));
     Ok(())
 }
 

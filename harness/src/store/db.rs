@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/004_asking.sql"),
     include_str!("migrations/005_one_person.sql"),
     include_str!("migrations/006_together.sql"),
+    include_str!("migrations/007_services.sql"),
 ];
 
 const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";

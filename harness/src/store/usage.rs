@@ -9,14 +9,27 @@ use circlet_core::message::Usage;
 use circlet_core::person::Person;
 use circlet_core::usage::{Spend, Tally};
 
-from_row!(Spend { day, identity, circle, calls, input_tokens, output_tokens, cost });
+from_row!(Spend {
+    day,
+    identity,
+    circle,
+    calls,
+    input_tokens,
+    output_tokens,
+    cost,
+    cache_read_tokens,
+    cache_write_tokens
+});
 
 from_row!(Tally { day, circle, turns, refusals, tokens, cost });
 
 pub(crate) fn add(db: &Db, day: NaiveDate, identity: &Identity, circle: Circle, usage: Usage, cost: f64) -> Result<()> {
-    let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET calls = calls + 1,
-               input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5, cost = cost + ?6";
-    db.run(sql, (day.to_string(), circle, identity, usage.input, usage.output, cost))?;
+    let sql =
+        "INSERT INTO usage VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET calls = calls + 1,
+               input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5, cost = cost + ?6,
+               cache_read_tokens = cache_read_tokens + ?7, cache_write_tokens = cache_write_tokens + ?8";
+    let Usage { input, cached, newly_cached, output } = usage;
+    db.run(sql, (day.to_string(), circle, identity, input, output, cost, cached, newly_cached))?;
     add_to_tally(db, day, circle, (0, 0, usage.input + usage.output, cost))
 }
 

@@ -132,7 +132,12 @@ impl LoadedModel {
         Ok(Answer {
             is_cut: false,
             text,
-            usage: Usage { input: tokens.len() as i64, cached: cached as i64, output: written.len() as i64 },
+            usage: Usage {
+                input: tokens.len() as i64,
+                cached: cached as i64,
+                newly_cached: 0,
+                output: written.len() as i64,
+            },
             ..Answer::default()
         })
     }

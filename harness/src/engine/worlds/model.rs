@@ -60,7 +60,7 @@ impl Truth {
         Answer {
             text: format!("{TOPIC} {word}"),
             calls,
-            usage: Usage { input: 1, cached: 0, output: 1 },
+            usage: Usage { input: 1, output: 1, ..Usage::default() },
             ..Answer::default()
         }
     }
