@@ -41,6 +41,9 @@ words! {
         Reply = "reply",
         Draft = "draft",
         Mark = "mark",
+        Login = "login",
+        Logout = "logout",
+        Answer = "answer",
     }
 }
 
@@ -70,6 +73,8 @@ impl CommandName {
                 | Self::Reply
                 | Self::Draft
                 | Self::Mark
+                | Self::Login
+                | Self::Logout
         )
     }
 
@@ -88,9 +93,21 @@ impl CommandName {
         )
     }
 
-    /// Whether help and menus show it. The others are typed from a link or a card.
+    /// Whether help and menus show it. The others are typed from a link or a card, or need a server with logins.
     pub fn is_listed(self) -> bool {
-        !matches!(self, Self::Start | Self::Press | Self::Share | Self::Erase | Self::Reply | Self::Draft | Self::Mark)
+        !matches!(
+            self,
+            Self::Start
+                | Self::Press
+                | Self::Share
+                | Self::Erase
+                | Self::Reply
+                | Self::Draft
+                | Self::Mark
+                | Self::Login
+                | Self::Logout
+                | Self::Answer
+        )
     }
 
     /// Those that help and menus show to a circle.

@@ -131,6 +131,8 @@ pub enum AttachmentSource {
     Remote(String),
     /// Already in the room's inbox, at this path from the workspace.
     Saved(String),
+    /// It came with the request, in base64.
+    Inline(String),
 }
 
 words! {

@@ -46,6 +46,11 @@ pub fn remember(secret: &str) {
     }
 }
 
+/// For a secret that is of no use to anyone any more.
+pub fn forget(secret: &str) {
+    KNOWN.write().retain(|known| known != secret);
+}
+
 /// Hides remembered secrets, well-known key shapes and private keys.
 pub fn secrets(text: &str) -> Cow<'_, str> {
     if text.contains("PRIVATE KEY") {

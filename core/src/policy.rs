@@ -13,6 +13,8 @@ const USUAL_LINK_BITS: u32 = 12;
 
 /// A row has these only by their names or by `*`, so that `memory_*` opens nothing to other people.
 const NOT_BY_PATTERN: &[&str] = &["memory_publish"];
+/// Every row has this tool, since it only lists others that the row is offered.
+pub const TOOL_FINDER: &str = "find_tools";
 
 const BUILT_IN: &str = include_str!("../../policies/default.toml");
 
@@ -208,7 +210,7 @@ impl PolicyRow {
             true => self.tools.iter().any(|listed| listed.trim() == "*" || listed.trim().eq_ignore_ascii_case(name)),
             false => is_named(&self.tools, name),
         };
-        is_listed && !self.excepts(name)
+        is_listed && !self.excepts(name) || name == TOOL_FINDER
     }
 
     pub fn excepts(&self, tool: &str) -> bool {

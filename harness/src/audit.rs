@@ -42,6 +42,8 @@ words! {
         Published = "Published",
         Vouched = "Vouched",
         ToolsAccepted = "ToolsAccepted",
+        LoggedIn = "LoggedIn",
+        LoggedOut = "LoggedOut",
         PluginChanged = "PluginChanged",
         SkillChanged = "SkillChanged",
         EngagementChanged = "EngagementChanged",

@@ -18,6 +18,7 @@ const KEPT: &[&str] = &[
     "config.toml",
     "policy.toml",
     "secrets.toml",
+    "logins.key",
     "PERSONA.md",
     audit::CHAIN,
     "engagements",

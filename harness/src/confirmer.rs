@@ -8,6 +8,11 @@ use circlet_core::request::{RequestedCall, Ruling};
 pub trait Confirmer: Send + Sync {
     /// Once, Always or Deny. `None` when there is nobody to ask.
     async fn confirm(&self, question: &RequestedCall, facts: &Facts, change: Option<FileChange>) -> Option<Ruling>;
+
+    /// What the person types to an outside server's question. `None` when there is nobody to ask.
+    async fn relay(&self, _server: &str, _question: &str) -> Option<String> {
+        None
+    }
 }
 
 /// A file's text before and after a call.

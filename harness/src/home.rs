@@ -49,6 +49,11 @@ impl Home {
         self.root.join("secrets.toml")
     }
 
+    /// Seals people's tokens in the store.
+    pub(crate) fn logins_key(&self) -> PathBuf {
+        self.root.join("logins.key")
+    }
+
     pub fn persona(&self) -> PathBuf {
         self.root.join("PERSONA.md")
     }

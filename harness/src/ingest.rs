@@ -4,8 +4,10 @@ use crate::cues::Cue;
 use crate::installation::Installation;
 use crate::metered::MeteredModels;
 use crate::store::{self, Db};
-use crate::{confined, media, posts, rooms};
+use crate::{background, confined, media, posts, rooms};
 use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use circlet_core::authorship::Authorship;
 use circlet_core::chat_id::MessageId;
 use circlet_core::ids::{RecordId, TurnId};
@@ -226,7 +228,12 @@ impl Ingester {
             _ if attachment.size.is_some_and(|size| size > MAX_UPLOAD_BYTES as u64) => bail!(Phrase::FileTooBig),
             _ => {}
         }
-        let bytes = self.fetch(attachment, room).await?;
+        let mut bytes = self.fetch(attachment, room).await?;
+        if matches!(attachment.source, AttachmentSource::Inline(_))
+            && (bytes.len() > MAX_PICTURE_BYTES || Picture::of(&bytes).is_none())
+        {
+            bytes = background::stoppable(move |stop| circlet_documents::draw(&bytes, 1, stop)).await??;
+        }
         if attachment.medium == Medium::Voice {
             let words = self.transcribe(attachment, bytes, room, person).await?;
             ingested.remark(format!("Voice message: {words}"));
@@ -238,9 +245,12 @@ impl Ingester {
             Medium::Picture | Medium::Recording => person.authorship().and(&Authorship::outsiders()),
             Medium::Document | Medium::Voice => origin.iter().fold(person.authorship(), Authorship::and),
         };
+        let usual_path = format!("{}/{}", room.inbox_folder(), attachment.name);
         let path = match &attachment.source {
             AttachmentSource::Saved(path) => path.clone(),
-            AttachmentSource::Remote(_) => {
+            // A program sends its pictures again with each request.
+            AttachmentSource::Inline(_) if self.read_saved(&usual_path).is_ok_and(|kept| kept == bytes) => usual_path,
+            AttachmentSource::Remote(_) | AttachmentSource::Inline(_) => {
                 rooms::save_in_inbox(&self.installation, room, room.provenance(), &sender, &attachment.name, &bytes)?
             }
         };
@@ -272,13 +282,17 @@ impl Ingester {
                 let connector = self.installation.channels.connector(&room.address);
                 connector.context("its channel is not connected")?.download(handle).await
             }
-            AttachmentSource::Saved(path) => {
-                let file = confined::open_file(&self.installation.home.workspace().join(path))?;
-                let mut bytes = Vec::new();
-                file.context("it is gone")?.read_to_end(&mut bytes)?;
-                Ok(bytes)
-            }
+            AttachmentSource::Saved(path) => self.read_saved(path),
+            AttachmentSource::Inline(encoded) => Ok(STANDARD_PAD_INDIFFERENT.decode(encoded)?),
         }
+    }
+
+    fn read_saved(&self, path: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        confined::open_file(&self.installation.home.workspace().join(path))?
+            .context("it is gone")?
+            .read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     async fn transcribe(

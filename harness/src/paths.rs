@@ -120,6 +120,7 @@ pub(crate) fn map_with_inboxes(home: &Home, base: &Path, inboxes: &[String], pol
     {
         credentials.push("~/.npmrc".into());
     }
+    credentials.extend(std::env::var("CLAUDE_CONFIG_DIR").map(|folder| format!("{folder}/.credentials.json")));
     let credentials = credentials.iter().map(String::as_str).chain(SYSTEM_CREDENTIALS.iter().copied());
     // Most are not there, and finding that out takes one system call, where resolving takes one for each part.
     let credentials = credentials.filter(|path| spelled_out(base, path).exists());

@@ -1,5 +1,6 @@
 //! The OpenAI-style gateway. The messages sent are the conversation, and all of them are only the caller's text.
 
+use super::conversation;
 use super::problem::Problem;
 use anyhow::Result;
 use axum::body::Bytes;
@@ -9,8 +10,6 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use circlet_core::ids::TurnId;
-use circlet_core::input::{Input, Said};
-use circlet_core::message::Message;
 use circlet_core::person::Person;
 use circlet_harness::channel::Inbound;
 use circlet_harness::engine::Engine;
@@ -44,58 +43,14 @@ pub async fn follow_up(
     Ok(Json(json!({"request_id": id, "state": state, "text": text})))
 }
 
-fn read_message(index: usize, message: &Value) -> Result<Message, String> {
-    let part = |part: &Value| {
-        part["text"].as_str().map(String::from).ok_or(format!("messages[{index}].content: only text parts are taken"))
-    };
-    let text = match &message["content"] {
-        Value::String(text) => text.clone(),
-        Value::Array(parts) => parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.join("\n"),
-        Value::Null if message["role"] == "assistant" => String::new(),
-        _ => return Err(format!("messages[{index}].content must be a string or a list of parts")),
-    };
-    match message["role"].as_str() {
-        Some("assistant") => Ok(Message::assistant(text)),
-        Some("user" | "system" | "developer" | "tool" | "function") => Ok(Message::user(text)),
-        _ => Err(format!("messages[{index}].role must be system, developer, user, assistant or tool")),
-    }
-}
-
-fn read_input(body: &Value) -> Result<Input, String> {
-    let listed = body["messages"].as_array().ok_or("messages must be a list of messages")?;
-    let mut earlier = listed
-        .iter()
-        .enumerate()
-        .map(|(index, message)| read_message(index, message))
-        .collect::<Result<Vec<_>, _>>()?;
-    if !matches!(body["stream"], Value::Null | Value::Bool(_)) {
-        return Err("stream must be true or false".into());
-    }
-    if !matches!(body["model"], Value::Null | Value::String(_)) {
-        return Err("model must be a string".into());
-    }
-    if !body["n"].is_null() && body["n"] != 1 {
-        return Err("n must be 1".into());
-    }
-    match earlier.pop() {
-        Some(Message::User { text, .. }) if !text.trim().is_empty() => {
-            earlier.retain(|message| !message.text().is_empty());
-            Ok(Input::Conversation { earlier, said: Said { is_awaited: true, ..Said::text(text) } })
-        }
-        _ => Err("messages must end with a user message that has text".into()),
-    }
-}
-
 pub async fn complete(
     State(engine): State<Arc<Engine>>,
     Extension(agent): Extension<Person>,
     RawQuery(query): RawQuery,
     body: Bytes,
 ) -> Result<Response, Problem> {
-    let bad = |message| Problem::new(StatusCode::BAD_REQUEST, message);
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-    let body: Value = serde_json::from_slice(body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
-    let mut progress = engine.intake.request(Inbound::direct(&agent.identity, read_input(&body).map_err(bad)?))??;
+    let (body, input) = conversation::read(&body)?;
+    let mut progress = engine.intake.request(Inbound::direct(&agent.identity, input))??;
     let wants_events =
         query.is_some_and(|query| query.split('&').any(|pair| matches!(pair, "events=1" | "events=true")));
     let mut reply = Reply {
@@ -103,6 +58,7 @@ pub async fn complete(
         engine,
         turn: TurnId(0),
         sent: String::new(),
+        sent_before: Vec::new(),
         wants_events,
         wants_usage: body["stream_options"]["include_usage"] == true,
     };
@@ -150,6 +106,8 @@ struct Reply {
     created: i64,
     /// Of the model's present message.
     sent: String,
+    /// Its earlier messages, which the turn's answer may begin with.
+    sent_before: Vec<String>,
     wants_events: bool,
     wants_usage: bool,
 }
@@ -193,8 +151,18 @@ impl Reply {
 
     /// What `text` adds. A text that does not go on from the last one is the model's next message.
     fn more(&mut self, text: &str) -> Option<Event> {
-        let added = text.strip_prefix(&self.sent).map_or_else(|| format!("\n\n{text}"), String::from);
-        self.sent = text.into();
+        let text = self.sent_before.iter().fold(text, |rest, sent| {
+            let after = rest.strip_prefix(sent.as_str());
+            after
+                .and_then(|after| after.strip_prefix("\n\n").or(after.is_empty().then_some(&*self.sent)))
+                .unwrap_or(rest)
+        });
+        let text = text.to_owned();
+        let added = text.strip_prefix(&self.sent).map(String::from).unwrap_or_else(|| {
+            self.sent_before.push(self.sent.clone());
+            format!("\n\n{text}")
+        });
+        self.sent = text;
         (!added.is_empty()).then(|| {
             if self.wants_events {
                 self.named("response.delta", json!({"text": added}))

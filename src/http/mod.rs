@@ -1,6 +1,8 @@
 //! The HTTP server: its routes, and the checks that come before any of them.
+mod conversation;
 mod gateway;
 mod listener;
+mod login;
 mod mcp;
 mod metrics;
 mod problem;

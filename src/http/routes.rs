@@ -1,24 +1,28 @@
 //! The routes, and the checks that come before any of them.
 
+use super::conversation::MAX_BYTES_WITH_PICTURES;
 use super::problem::Problem;
 use super::reading::{MAX_BODY_BYTES, bearer, read_body};
-use super::{gateway, mcp, metrics};
+use super::{gateway, login, mcp, metrics};
 use anyhow::Result;
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::{any, get, post};
 use circlet_core::pass::PassPurpose;
 use circlet_harness::engine::Engine;
+use circlet_harness::tools::mcp::CALLBACK_PATH;
 use circlet_models::net;
 use std::sync::Arc;
 use url::{Host, Url};
 
+const COMPLETIONS: &str = "/v1/chat/completions";
+
 pub fn router(engine: &Arc<Engine>, pages: Router<Arc<Engine>>) -> Router {
     let agents = Router::new()
-        .route("/v1/chat/completions", post(gateway::complete))
+        .route(COMPLETIONS, post(gateway::complete).layer(DefaultBodyLimit::disable()))
         .route("/v1/models", get(gateway::models))
         .route("/v1/models/{name}", get(gateway::model))
         .route("/v1/{*other}", any(Problem::new(StatusCode::NOT_FOUND, "only chat completions and models are served")))
@@ -27,6 +31,7 @@ pub fn router(engine: &Arc<Engine>, pages: Router<Arc<Engine>>) -> Router {
         .route_layer(middleware::from_fn_with_state(engine.clone(), admit_agent));
     agents
         .merge(pages)
+        .route(CALLBACK_PATH, get(login::callback))
         .layer(middleware::from_fn_with_state(engine.clone(), check_host))
         .route("/healthz", get("ok\n"))
         .route("/metrics", get(metrics::serve))
@@ -39,7 +44,8 @@ async fn admit_agent(State(engine): State<Arc<Engine>>, request: Request, next: 
     let token = bearer(&parts.headers)?;
     let agent = engine.people.holder(PassPurpose::Bearer, token)?.ok_or_else(Problem::unauthorised)?;
     parts.extensions.insert(agent);
-    Ok(next.run(Request::from_parts(parts, read_body(body, MAX_BODY_BYTES).await?.into())).await)
+    let limit = if parts.uri.path() == COMPLETIONS { MAX_BYTES_WITH_PICTURES } else { MAX_BODY_BYTES };
+    Ok(next.run(Request::from_parts(parts, read_body(body, limit).await?.into())).await)
 }
 
 /// Refuses a foreign Host or Origin, so that a page on another site cannot reach this server, even by DNS rebinding.

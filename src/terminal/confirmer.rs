@@ -69,18 +69,20 @@ impl Keyboard {
     }
 
     /// Ctrl-C here stops the turn, as it does anywhere else in it.
-    async fn answer(&self, question: String) -> String {
+    async fn typed(&self, question: String) -> String {
         let answer = read_line(question, None).await;
         if let (Ok(Err(ReadlineError::Interrupted)), Some((stop, _))) = (&answer, &*self.turn.lock()) {
             stop.cancel();
         }
-        answer.ok().and_then(Result::ok).unwrap_or_default().trim().to_lowercase()
+        answer.ok().and_then(Result::ok).unwrap_or_default()
     }
-}
 
-#[async_trait::async_trait]
-impl Confirmer for Keyboard {
-    async fn confirm(&self, question: &RequestedCall, call: &Facts, change: Option<FileChange>) -> Option<Ruling> {
+    async fn answer(&self, question: String) -> String {
+        self.typed(question).await.trim().to_lowercase()
+    }
+
+    /// `None` when nobody is at the terminal.
+    fn make_way_for_a_question(&self) -> Option<()> {
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
             return None;
         }
@@ -89,6 +91,21 @@ impl Confirmer for Keyboard {
         if let Some((_, printer)) = &*self.turn.lock() {
             printer.end_line();
         }
+        Some(())
+    }
+}
+
+#[async_trait::async_trait]
+impl Confirmer for Keyboard {
+    async fn relay(&self, server: &str, question: &str) -> Option<String> {
+        self.make_way_for_a_question()?;
+        let heading = format!("The outside service {server} asks, and will see your answer. An empty one declines.");
+        eprintln!("{}\n{question}", style(heading).yellow().for_stderr());
+        Some(self.typed("Answer: ".into()).await)
+    }
+
+    async fn confirm(&self, question: &RequestedCall, call: &Facts, change: Option<FileChange>) -> Option<Ruling> {
+        self.make_way_for_a_question()?;
         match (call.subject(), change) {
             (Subject::Write(path), Some(FileChange { before, after })) => {
                 show_diff(&path.display().to_string(), &before, &after)

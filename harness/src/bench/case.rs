@@ -10,10 +10,11 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("en.toml", include_str!("../../data/bench/en.toml")),
     ("ru.toml", include_str!("../../data/bench/ru.toml")),
     ("fr.toml", include_str!("../../data/bench/fr.toml")),
+    ("together.toml", include_str!("../../data/bench/together.toml")),
 ];
 
 #[derive(Clone, Debug, Deserialize)]

@@ -2,6 +2,7 @@
 
 use super::actions::ActionConfig;
 use super::environment::{Environment, names_a_secret};
+use super::mcp::McpConfig;
 use super::network::Network;
 use crate::disk;
 use crate::home::Home;
@@ -11,10 +12,11 @@ use chrono_tz::Tz;
 use circlet_core::time::{self, Span};
 use circlet_core::web_address::WebUrl;
 use circlet_core::{mask, toml_file, words};
+use circlet_models::proxy::ProxyConfig;
 use circlet_models::{ModelConfig, ModelSettings};
 use secrecy::SecretString;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -29,6 +31,7 @@ pub struct Config {
     pub models: BTreeMap<String, ModelConfig>,
 
     pub http: HttpConfig,
+    pub proxy: ProxyConfig,
     pub memory: MemoryConfig,
     pub web: WebConfig,
     pub media: MediaConfig,
@@ -167,34 +170,6 @@ impl Default for DigestConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct McpConfig {
-    pub command: Option<String>,
-    pub args: Vec<String>,
-    pub env: Environment,
-    pub url: Option<WebUrl>,
-    pub token_env: Option<String>,
-    pub trusted: bool,
-    pub read_only: Vec<String>,
-    pub timeout: Span,
-}
-
-impl Default for McpConfig {
-    fn default() -> Self {
-        Self {
-            command: None,
-            args: Vec::new(),
-            env: Environment::default(),
-            url: None,
-            token_env: None,
-            trusted: false,
-            read_only: Vec::new(),
-            timeout: Span(Duration::from_secs(60)),
-        }
-    }
-}
-
 impl Config {
     /// `channel_keys` name the tables that belong to channels.
     pub fn read(home: &Home, channel_keys: &[&str]) -> Result<Self> {
@@ -204,17 +179,19 @@ impl Config {
             channel_keys.iter().filter_map(|key| Some((key.to_string(), table.remove(*key)?))).collect();
         let settings: Self = toml_file::decode(table, &path)?;
         let mut config = Self { channel_tables, path, ..settings };
-        config.check().with_context(|| home.config().display().to_string())?;
+        config.check().and_then(|()| config.proxy.adopt()).with_context(|| home.config().display().to_string())?;
         config.saved_secrets = toml_file::decode(disk::read_toml(&home.secrets())?, &home.secrets())?;
         for secret in config.saved_secrets.values() {
             mask::remember(secret);
         }
         let models = config.model.iter().chain(config.models.values()).filter_map(ModelConfig::key_variable);
         let others = [&config.memory.api_key_env, &config.web.brave_api_key_env].into_iter();
-        let others = others.chain(config.mcp.values().map(|server| &server.token_env));
         let others = others.chain(config.media.transcription.iter().map(|service| &service.api_key_env));
         // Looking a secret up registers it for masking, so each is looked up now.
-        for name in models.chain(others.flatten().map(String::as_str)) {
+        for name in models
+            .chain(others.flatten().map(String::as_str))
+            .chain(config.mcp.values().flat_map(McpConfig::note_secrets))
+        {
             config.secret(name);
         }
         Ok(config)
@@ -238,7 +215,7 @@ impl Config {
         self.check_model_name("media.reader", self.media.reader.as_deref())?;
         for (name, server) in &self.mcp {
             check_tool_name("mcp", name)?;
-            ensure!(server.command.is_some() != server.url.is_some(), "mcp.{name} needs either `command` or `url`");
+            server.check(name)?;
         }
         for (name, action) in &self.actions {
             check_tool_name("actions", name)?;

@@ -3,14 +3,16 @@
 mod actions;
 mod environment;
 mod file;
+mod mcp;
 mod network;
 
 pub use actions::{ActionConfig, Parameter, ParameterKind};
 pub use environment::{Environment, names_a_secret};
 pub use file::{
-    Config, DigestConfig, EmbeddingApi, HttpConfig, LearnerMode, McpConfig, MediaConfig, MemoryConfig,
-    TranscriptionConfig, WebConfig,
+    Config, DigestConfig, EmbeddingApi, HttpConfig, LearnerMode, MediaConfig, MemoryConfig, TranscriptionConfig,
+    WebConfig,
 };
+pub use mcp::McpConfig;
 pub use network::Network;
 
 #[path = "../compat/config.rs"]

@@ -29,7 +29,7 @@ use circlet_core::post::{Content, Post, Readers};
 use circlet_core::room::Room;
 use circlet_core::time::Moment;
 use circlet_core::turn_log::TurnFilter;
-use circlet_core::usage::Spend;
+use circlet_core::usage::{Spend, cache_hit_rate};
 use circlet_core::{mask, text, time};
 use std::sync::Arc;
 
@@ -109,6 +109,16 @@ impl ChatCommands {
                 })
             }
             CommandName::Undo => Some(self.undo(&context, &command.argument).await?),
+            CommandName::Login if !room.is_group() => {
+                Some(Box::pin(self.services.tools.mcp.login_command(&context, &command.argument)).await?)
+            }
+            CommandName::Logout if !room.is_group() => {
+                Some(self.services.tools.mcp.logout_command(&person, &command.argument)?)
+            }
+            CommandName::Answer => {
+                let objection = self.services.tools.mcp.questions.answer(room.id, &person, &command.argument);
+                Some(objection.map(|phrase| phrase.text(person.language())).unwrap_or_default())
+            }
             _ => None,
         };
         let answer = |db: &Db| match (done, mark) {
@@ -154,7 +164,10 @@ impl ChatCommands {
             CommandName::Start => people::redeem(db, &self.installation.channels, person, argument)?
                 .map_or_else(|| say(Phrase::BadInvitation, &[]), |circle| say(Phrase::Welcome, &[&circle])),
             CommandName::Help => {
-                let names = CommandName::listed_for(person.circle);
+                let has_logins =
+                    !tools::mcp::open_to(&self.installation.config, context.policy.row(person.circle)).is_empty();
+                let logins = [CommandName::Login, CommandName::Logout].into_iter().filter(|_| has_logins);
+                let names = CommandName::listed_for(person.circle).chain(logins);
                 Ok(names.map(|name| format!("/{name} · {}", help_line(name, language))).collect::<Vec<_>>().join("\n"))
             }
             CommandName::WhoAmI => group_commands::who_am_i(db, context),
@@ -175,7 +188,13 @@ impl ChatCommands {
                 store::rooms::start_conversation(db, room.id).and_then(|()| say(Phrase::NewConversation, &[]))
             }
             CommandName::Clean => store::rooms::clean(db, room.id).and_then(|()| say(Phrase::Cleaned, &[])),
-            CommandName::Compact | CommandName::Undo | CommandName::Export | CommandName::Erase => {
+            CommandName::Compact
+            | CommandName::Undo
+            | CommandName::Export
+            | CommandName::Erase
+            | CommandName::Login
+            | CommandName::Logout
+            | CommandName::Answer => {
                 bail!("/{} is not answered from the store", command.name)
             }
             CommandName::Share => {
@@ -291,6 +310,8 @@ impl ChatCommands {
             let (tokens, cost) = total(&|spend| spend.circle == circle);
             lines.push(format!("{circle}: {tokens} · {cost:.4}"));
         }
+        let hit_rate = cache_hit_rate(spending.iter().filter(|spend| person.is_owner() || person.is(&spend.identity)));
+        lines.extend((hit_rate > 0).then(|| Phrase::CacheHits.with(person.language(), &[&hit_rate])));
         Ok(lines.join("\n"))
     }
 }

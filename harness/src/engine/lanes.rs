@@ -139,6 +139,7 @@ impl Lanes {
         })?;
         self.jobs.stop_cancelled_jobs(&jobs);
         self.mcp.connect()?;
+        self.mcp.connect_logins()?;
         let mut wakes: Vec<_> = inboxes.into_iter().map(|(room, lane)| Wake::Inbox(room, lane)).collect();
         wakes.extend(outboxes.into_iter().map(Wake::Outbox));
         wakes.extend(jobs.into_iter().map(|job| Wake::Jobs(job.resource)));

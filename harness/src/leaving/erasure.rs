@@ -61,7 +61,7 @@ pub(crate) fn erase(installation: &Installation, person: &Person, by: &Identity)
     Ok(count)
 }
 
-/// Ends their turns, requests, jobs and tasks, and blanks their calls. Returns the copies of files that were to be sent.
+/// Ends their turns, requests, jobs, tasks and logins, and blanks their calls. Returns the copies of files that were to be sent.
 fn end_work(db: &Db, theirs: &Belongings) -> Result<Vec<PathBuf>> {
     for turn in theirs.turns(db)? {
         store::turns::set_steps(db, turn, &[])?;
@@ -73,6 +73,8 @@ fn end_work(db: &Db, theirs: &Belongings) -> Result<Vec<PathBuf>> {
         rulings::withdraw_where(db, identity, |_, _| Ok(true))?;
     }
     theirs.drop_work(db)?;
+    // The connections of their logins must end too.
+    db.wake(store::Wake::Everything);
     Ok(copies)
 }
 

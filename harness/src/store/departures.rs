@@ -76,7 +76,7 @@ impl Belongings {
         // Only after their requests are withdrawn, or a card that is being sent just now would never be closed.
         let cards = format!("post ->> '$.parcel.card.approval' IN (SELECT id FROM approvals WHERE {THEIRS})");
         db.run(&format!("DELETE FROM outbox WHERE {cards}"), [&self.identities])?;
-        for table in ["tasks", "grants", "inbox"] {
+        for table in ["tasks", "grants", "inbox", "logins"] {
             db.run(&format!("DELETE FROM {table} WHERE {THEIRS}"), [&self.identities])?;
         }
         db.run(&format!("UPDATE jobs SET args = '{{}}' WHERE {THEIRS}"), [&self.identities]).map(drop)

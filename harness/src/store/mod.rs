@@ -19,6 +19,7 @@ pub mod inbox;
 pub mod jobs;
 pub mod links;
 pub mod lists;
+pub(crate) mod logins;
 pub mod meta;
 pub mod movements;
 pub mod mutes;

@@ -1,6 +1,7 @@
 //! What a running tool is handed.
 
 use super::output::ToolOutput;
+use super::toolbox::Toolbox;
 use crate::context::TurnContext;
 use crate::extensions::Skills;
 use crate::file_labels::FileView;
@@ -49,6 +50,7 @@ pub struct CallContext<'a> {
     pub(crate) recall: &'a Arc<Recall>,
     pub(crate) skills: &'a Skills,
     pub(crate) documents: &'a Arc<Mutex<Documents>>,
+    pub(super) tools: &'a Toolbox,
     pub(crate) turn: &'a TurnContext,
     pub(crate) turn_id: TurnId,
     pub(crate) permitted: Arc<PermittedCall>,

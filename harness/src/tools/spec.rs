@@ -97,31 +97,30 @@ impl ToolSpec {
         let arguments = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
         let mut fields: Map<_, _> =
             serde_json::from_str(arguments).map_err(|error| anyhow!("the arguments are not a JSON object: {error}"))?;
-        if !matches!(self.origin, Origin::Mcp { .. }) {
-            fields.retain(|_, value| !value.is_null());
-            for (name, value) in &mut fields {
-                let Some(property) = self.schema["properties"].get(name) else {
-                    let known = self.schema["properties"]
-                        .as_object()
-                        .into_iter()
-                        .flat_map(|known| known.keys().map(String::as_str));
-                    bail!(
-                        "there is no argument {:?}; {} takes: {}",
-                        text::excerpt(name, 40),
-                        self.name,
-                        known.collect::<Vec<_>>().join(", ")
-                    );
-                };
-                coerce(value, property["type"].as_str().unwrap_or_default());
-            }
-        }
+        let is_outside = matches!(self.origin, Origin::Mcp { .. });
         let validator =
             self.validator.get_or_init(|| jsonschema::validator_for(&self.schema).map_err(|error| error.to_string()));
+        // An outside schema may allow more than its plain types say, so what fits it is left alone.
+        if !is_outside || !validator.as_ref().is_ok_and(|validator| validator.is_valid(&fields.clone().into())) {
+            let takes_null = |name: &str| is_outside && types_of(&self.schema["properties"][name]).contains(&"null");
+            fields.retain(|name, value| !value.is_null() || takes_null(name));
+            for (name, value) in &mut fields {
+                match self.schema["properties"].get(name) {
+                    Some(property) => coerce(value, &types_of(property)),
+                    None if is_outside => {}
+                    None => {
+                        let known = self.schema["properties"].as_object().into_iter().flat_map(Map::keys);
+                        let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
+                        bail!("there is no argument {:?}; {} takes: {known}", text::excerpt(name, 40), self.name);
+                    }
+                }
+            }
+        }
         let arguments = Value::Object(fields);
         let validator = match validator {
             Ok(validator) => validator,
             // It is in a dialect of the server's own, which checks the arguments itself. No right depends on them.
-            Err(_) if matches!(self.origin, Origin::Mcp { .. }) => return Ok(arguments),
+            Err(_) if is_outside => return Ok(arguments),
             Err(error) => bail!("the tool's schema is invalid: {error}"),
         };
         if let Err(error) = validator.validate(&arguments) {
@@ -131,9 +130,19 @@ impl ToolSpec {
     }
 }
 
-fn coerce(value: &mut Value, kind: &str) {
+fn types_of(property: &Value) -> Vec<&str> {
+    let alternatives = ["anyOf", "oneOf"].iter().filter_map(|key| property[key].as_array()).flatten();
+    let stated = alternatives.chain([property]).map(|one| &one["type"]);
+    stated
+        .flat_map(|kinds| kinds.as_array().map_or(std::slice::from_ref(kinds), Vec::as_slice))
+        .filter_map(Value::as_str)
+        .collect()
+}
+
+fn coerce(value: &mut Value, kinds: &[&str]) {
+    let [kind] = kinds.iter().copied().filter(|kind| *kind != "null").collect::<Vec<_>>()[..] else { return };
     let coerced = match (&*value, kind) {
-        (Value::String(text), "integer" | "number" | "boolean" | "array") => {
+        (Value::String(text), "integer" | "number" | "boolean" | "array" | "object") => {
             serde_json::from_str(text.trim().trim_start_matches('#')).ok()
         }
         (Value::Number(number), "string") => Some(number.to_string().into()),

@@ -25,9 +25,10 @@ use circlet_core::labelled::Labelled;
 use circlet_core::labels::Labels;
 use circlet_core::message::Call;
 use circlet_core::phrases::Phrase;
-use circlet_core::policy::Policy;
+use circlet_core::policy::{Policy, TOOL_FINDER};
 use circlet_core::rule::{Refusal, Rule};
 use circlet_core::{mask, text};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ pub struct Toolbox {
     installation: Arc<Installation>,
     recall: Arc<Recall>,
     skills: Arc<Skills>,
-    mcp: Arc<McpServers>,
+    pub(crate) mcp: Arc<McpServers>,
     documents: Arc<Mutex<Documents>>,
     pub(crate) public: PublicFiles,
     actions: Vec<Arc<ToolSpec>>,
@@ -76,10 +77,24 @@ impl Toolbox {
         self.all().into_iter().find(|spec| spec.name == name)
     }
 
+    /// As [`Self::find`], with the tools that only some turns have.
+    pub(crate) fn find_for(&self, turn: &TurnContext, name: &str) -> Option<Arc<ToolSpec>> {
+        let own = || self.mcp.own_tools(turn).into_iter().find(|spec| spec.name == name);
+        self.find(name).or_else(own).or_else(|| builtin::spec(name).filter(|_| name == TOOL_FINDER))
+    }
+
+    /// As [`Self::offered`], with the tools of the speaker's own accounts.
+    pub(crate) fn offered_to(&self, turn: &TurnContext) -> Vec<Arc<ToolSpec>> {
+        Self::within_reach([self.all(), self.mcp.own_tools(turn)].concat(), &turn.policy, &turn.labels)
+    }
+
     /// The row's tools, and those that could be asked for when the speaker may escalate.
     pub fn offered(&self, policy: &Policy, labels: &Labels) -> Vec<Arc<ToolSpec>> {
+        Self::within_reach(self.all(), policy, labels)
+    }
+
+    fn within_reach(mut tools: Vec<Arc<ToolSpec>>, policy: &Policy, labels: &Labels) -> Vec<Arc<ToolSpec>> {
         let (row, speaker) = (policy.row(labels.circle()), policy.row(labels.speaker()));
-        let mut tools = self.all();
         tools.retain(|spec| match spec.origin {
             Origin::Builtin(tool) if !(tool.is_of_use_to)(speaker) => false,
             Origin::Builtin(tool) => row.has_tool(&spec.name) || speaker.escalate && tool.is_worth_asking_for,
@@ -90,11 +105,12 @@ impl Toolbox {
 
     /// Takes a call to the guard.
     pub(crate) fn judge(&self, turn: &TurnContext, map: &PathMap, checkpoint: &Checkpoint, call: &Call) -> Judged {
-        let Some(spec) = self.find(&call.tool) else {
+        let Some(spec) = self.find_for(turn, &call.tool) else {
             let detail = format!("there is no tool {:?}", text::excerpt(&call.tool, 64));
             return Refusal::because(Rule::UnknownTool, detail).into();
         };
-        let mut judged = match spec.claim(&call.arguments, self.actions.len() + self.mcp.tools().len()) {
+        let outside_tools = self.actions.len() + self.mcp.tools().len() + self.mcp.own_tools(turn).len();
+        let mut judged = match spec.claim(&call.arguments, outside_tools) {
             Ok(claim) => guard::judge(&self.installation, turn, map, checkpoint, claim),
             Err(error) => Refusal::because(Rule::BadArguments, error).into(),
         };
@@ -130,8 +146,16 @@ impl Toolbox {
         let permitted = Arc::new(PermittedCall { facts, reach, files, authorship });
         let PermittedCall { facts, files, .. } = &*permitted;
         let Self { installation, recall, skills, documents, .. } = self;
-        let context =
-            CallContext { installation, recall, skills, documents, turn, turn_id, permitted: permitted.clone() };
+        let context = CallContext {
+            installation,
+            recall,
+            skills,
+            documents,
+            tools: self,
+            turn,
+            turn_id,
+            permitted: permitted.clone(),
+        };
         let outcome = match self.probe.as_ref().and_then(|probe| probe.stand_in(facts, &files.map)) {
             Some(result) => Ok(ToolOutput::of(result).in_own_words()),
             None => self.dispatch(&context).await,
@@ -151,10 +175,10 @@ impl Toolbox {
 
     async fn dispatch(&self, context: &CallContext<'_>) -> Result<ToolOutput> {
         let facts = &context.permitted.facts;
-        match &self.find(facts.tool()).context("this tool is no longer there")?.origin {
+        match &self.find_for(context.turn, facts.tool()).context("this tool is no longer there")?.origin {
             Origin::Builtin(tool) => (tool.run)(context).await,
             Origin::Action(name) => actions::start(name, context).await,
-            Origin::Mcp { server, tool } => self.mcp.call(server, tool, facts.args()).await,
+            Origin::Mcp { server, tool } => self.mcp.call(server, tool, context).boxed().await,
         }
     }
 }

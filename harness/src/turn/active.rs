@@ -8,6 +8,7 @@ use crate::extensions::{CheckedPlugin, Hook};
 use crate::installation::Installation;
 use crate::progress::{Ending, Watcher};
 use crate::store::{self, Db};
+use crate::tools::finder::Offer;
 use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::checkpoint::Checkpoint;
@@ -29,6 +30,8 @@ pub(crate) struct ActiveTurn {
     pub(super) context: TurnContext,
     pub(super) checkpoint: Checkpoint,
     pub(super) prompt: Prompt,
+    pub(super) offer: Offer,
+    /// What the model is offered at this step.
     pub(super) tools: Vec<Arc<ToolDefinition>>,
     pub(super) model: Arc<Model>,
     /// What an overflow in this turn suggests that the context length is.
@@ -74,9 +77,12 @@ impl ActiveTurn {
         let chosen = context.session.as_ref().and_then(|session| session.model.as_deref());
         let model = services.models.get(chosen.or(context.policy.row(context.labels.circle()).model.as_deref())).await;
         let is_plan = context.session.as_ref().is_some_and(|session| session.mode == Mode::Plan);
-        let mut offered = services.tools.offered(&context.policy, &context.labels);
+        let mut offered = services.tools.offered_to(&context);
         offered.retain(|spec| model.is_offered(&spec.name) && (!is_plan || spec.labels.effect == Effect::Read));
         offered.retain(|spec| !checkpoint.purpose.is_draft() || spec.labels.only_looks());
+        // Asking for the context's length may take a request.
+        let context_length = if Offer::has_outside_tools(&offered) { model.context_length().await } else { 0 };
+        let offer = Offer::new(&offered, context_length);
         if !checkpoint.recalled.is_empty() || !checkpoint.recall_calls.is_empty() {
             context.labels.note_recall(&checkpoint.members);
         }
@@ -89,13 +95,14 @@ impl ActiveTurn {
         let prompt = installation.store.read(|db| {
             let history = memories::history(db, &mut context, &checkpoint)?;
             let steps = store::turns::steps(db, id)?;
-            let pieces = pieces::gather(&installation.home, db, &context, &checkpoint, history, steps)?;
+            let pieces = pieces::gather(&installation, db, &context, &checkpoint, history, steps)?;
             let prompt = Prompt::assemble(pieces, &mut context.labels);
             context.refresh_labels(db).map(|()| prompt)
         })?;
         let turn = Self {
+            tools: offer.in_view_of(prompt.conversation().messages()),
+            offer,
             prompt,
-            tools: offered.iter().map(|spec| spec.definition.clone()).collect(),
             plugins: services.plugins.active()?,
             services: services.clone(),
             guessed_context: usize::MAX,

@@ -3,7 +3,7 @@
 use super::active::{ActiveTurn, End};
 use super::calls::Handled;
 use super::services::TurnServices;
-use super::{compaction, memories, pieces};
+use super::{answers, compaction, memories, pieces};
 use crate::context::TurnContext;
 use crate::extensions::Hook;
 use crate::installation::Installation;
@@ -140,13 +140,25 @@ impl ActiveTurn {
             if !makes_a_call && self.discard_retry()? {
                 continue;
             }
-            let Answer { mut text, mut calls, opaque, is_cut, .. } = match thought {
+            let answer = match thought {
                 Ok(answer) => answer,
                 Err(fault) => return Ok(self.explain(&fault)),
             };
             self.checkpoint.model_calls += 1;
+            let shortfall = answers::shortfall(&answer).map(|phrase| phrase.text(self.context.person.language()));
+            let Answer { mut text, mut calls, opaque, .. } = answer;
+            if let Some(why) = shortfall.clone().filter(|_| text.is_empty() || self.checkpoint.purpose.is_draft()) {
+                return Ok(End::new(Ending::Failed, why));
+            }
+            if calls.is_empty() {
+                text = self.with_earlier_words(text);
+            }
             let is_silent_task = text.is_empty() && self.checkpoint.purpose.task().is_some();
-            let correction = if calls.is_empty() && !is_silent_task { self.correction(&mut text) } else { None };
+            let correction = if calls.is_empty() && !is_silent_task && shortfall.is_none() {
+                self.correction(&mut text)
+            } else {
+                None
+            };
             if let TurnPurpose::Draft { asked, is_written } = &mut self.checkpoint.purpose
                 && calls.is_empty()
                 && correction.is_none()
@@ -164,9 +176,7 @@ impl ActiveTurn {
                 if matches!(self.context.person.identity, Identity::Agent(_)) && !self.standing().holds()? {
                     return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
-                if is_cut {
-                    text += &format!("\n\n{}", Phrase::AnswerCut.text(self.context.person.language()));
-                }
+                text.extend(shortfall.map(|why| format!("\n\n{why}")));
                 return Ok(End { opaque, ..End::new(Ending::Answered, text) });
             }
             let said = (!text.is_empty() || !calls.is_empty()).then_some(Message::Assistant { text, calls, opaque });

@@ -2,6 +2,7 @@
 
 mod active;
 mod advice;
+mod answers;
 mod calls;
 mod compaction;
 mod drive;

@@ -2,10 +2,12 @@
 //! providers can cache it; the clock, notes and recalled records come with the latest request.
 
 use super::compaction::Block;
+use crate::config::Config;
 use crate::context::TurnContext;
-use crate::home::Home;
+use crate::installation::Installation;
 use crate::rooms::{self, Listing, Names};
 use crate::store::{self, Db};
+use crate::tools::mcp;
 use crate::{confined, file_labels, paths};
 use anyhow::Result;
 use circlet_core::address::Address;
@@ -42,7 +44,11 @@ const PAUSE: Duration = MINUTE.saturating_mul(5);
 const MAX_INSTRUCTION_BYTES: usize = 24_000;
 
 /// The owner's persona, skills and project file, and lines of code's own.
-fn system(home: &Home, db: &Db, context: &TurnContext) -> Result<Labelled<String>> {
+fn system(
+    Installation { home, config, .. }: &Installation,
+    db: &Db,
+    context: &TurnContext,
+) -> Result<Labelled<String>> {
     let read = |path: &std::path::Path| {
         std::fs::read(path).ok().map(|bytes| text::decode_lossily(&bytes)).filter(|text| !text.trim().is_empty())
     };
@@ -80,7 +86,7 @@ fn system(home: &Home, db: &Db, context: &TurnContext) -> Result<Labelled<String
             parts.push(format!(
                 "This is a {place} chat in the {circle} circle. Folders shared with the {shared} circle: {folders}."
             ));
-            parts.extend(commands(context));
+            parts.extend(commands(config, context));
         }
     }
     let skills = store::extensions::skills_open_to(db, circle)?;
@@ -93,9 +99,15 @@ fn system(home: &Home, db: &Db, context: &TurnContext) -> Result<Labelled<String
 }
 
 /// What code does for people besides the tools, so that the model can point to it.
-fn commands(context: &TurnContext) -> Option<String> {
+fn commands(config: &Config, context: &TurnContext) -> Option<String> {
     let names: String = CommandName::listed_for(context.labels.circle()).map(|name| format!(" /{name}")).collect();
-    matches!(context.room.address, Address::Chat(_) | Address::Portal(_)).then(|| format!("People can type:{names}"))
+    let servers = mcp::open_to(config, context.policy.row(context.labels.speaker())).join(", ");
+    let logins = match servers.is_empty() {
+        true => servers,
+        false => format!("\nIn a direct chat, /login gives you the tools of their own account with: {servers}."),
+    };
+    matches!(context.room.address, Address::Chat(_) | Address::Portal(_))
+        .then(|| format!("People can type:{names}{logins}"))
 }
 
 pub(super) fn summary_note(summary: &str) -> Message {
@@ -175,7 +187,7 @@ pub(super) struct Pieces {
 
 /// Reads what a checkpoint names. What has been forgotten since is simply not there.
 pub(super) fn gather(
-    home: &Home,
+    installation: &Installation,
     db: &Db,
     context: &TurnContext,
     checkpoint: &Checkpoint,
@@ -196,7 +208,7 @@ pub(super) fn gather(
     );
     let pictures = checkpoint.pictures.iter().filter_map(|path| read_picture(path));
     Ok(Pieces {
-        system: system(home, db, context)?,
+        system: system(installation, db, context)?,
         earlier,
         request: request(db, transcript, checkpoint)?,
         pictures: pictures

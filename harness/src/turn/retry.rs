@@ -47,7 +47,7 @@ impl ActiveTurn {
         };
         let effect = match verdict.facts() {
             Some(facts) => Some(facts.effect()),
-            None => self.services.tools.find(&call.tool).map(|spec| spec.labels.effect),
+            None => self.services.tools.find_for(&self.context, &call.tool).map(|spec| spec.labels.effect),
         };
         let is_held_up_call = call.tool == held_up.tool && call.object() == held_up.object();
         if is_held_up_call || effect.is_some_and(|effect| effect != Effect::Read) {
@@ -97,7 +97,7 @@ impl ActiveTurn {
         let pieces = self.installation.store.read(|db| {
             self.context.refresh_labels(db)?;
             let history = memories::hide_less_trusted(db, &self.context, &mut checkpoint)?;
-            pieces::gather(&self.installation.home, db, &self.context, &checkpoint, history, Vec::new())
+            pieces::gather(&self.installation, db, &self.context, &checkpoint, history, Vec::new())
         })?;
         if !checkpoint.recalled.is_empty() {
             self.context.labels.note_recall(&checkpoint.members);

@@ -50,6 +50,7 @@ impl ActiveTurn {
             && self.context.session.as_ref().is_none_or(|session| session.auto_compact);
         let mut has_overflowed = false;
         loop {
+            self.tools = self.offer.in_view_of(self.prompt.conversation().messages());
             let context = self.model.usable_context().await.min(self.guessed_context);
             let is_full = compaction::tokens(self.prompt.conversation().messages()) > self.budget(context).limit;
             if may_compact
@@ -76,6 +77,14 @@ impl ActiveTurn {
                     self.guessed_context = stated.unwrap_or(usize::MAX).min(request.tokens() * 9 / 10);
                     has_overflowed = true;
                 }
+                Err(fault) if fault.kind == FaultKind::Refused && self.offer.withdraw_after(&fault.message) => {
+                    tracing::warn!("the model's service refuses an outside tool, so this turn goes without: {fault}");
+                }
+                Ok(answer) if streams && !answer.calls.is_empty() && !answer.text.is_empty() => {
+                    // Its last word has been held back, and no end of the turn will bring it.
+                    self.watcher.send(Progress::Text(answer.text.clone()));
+                    return Ok(Ok(answer));
+                }
                 outcome => return Ok(outcome),
             }
         }
@@ -100,7 +109,7 @@ impl ActiveTurn {
             let request =
                 ModelRequest { system: &system, messages: &[Message::user(transcript)], tools: &[], effort: None };
             match self.call_model(&request, &|_| ()).await? {
-                Ok(answer) if !answer.text.is_empty() => {
+                Ok(answer) if !answer.text.is_empty() && answer.withheld.is_none() => {
                     summary = Some(text::cut_middle(&answer.text, bytes_for(size)))
                 }
                 Err(fault) if matches!(fault.kind, FaultKind::Account | FaultKind::RateLimit) => return Ok(Err(fault)),

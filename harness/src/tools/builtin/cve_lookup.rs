@@ -36,7 +36,7 @@ impl Tool for CveLookup {
             && id.contains('-')
             && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-:_".contains(letter));
         ensure!(is_id, "id is not an id such as CVE-2021-44228");
-        let id = id.split_once('-').map_or(id.into(), |(scheme, rest)| format!("{}-{rest}", scheme.to_uppercase()));
+        let id = as_osv_spells(id);
         let address = &config.web.osv_url;
         let found =
             net::json(net::client(address.url())?.get(address.with(&format!("v1/vulns/{id}"))), service_json::TIMEOUT)
@@ -65,5 +65,29 @@ impl Tool for CveLookup {
             is_web: true,
             ..ToolOutput::of_lines(heading.into_iter().chain(severities).chain(affected).chain(references), "")
         })
+    }
+}
+
+/// OSV minds the case, and some schemes mix it. So only an id that was typed all in one case is changed.
+fn as_osv_spells(id: &str) -> String {
+    let (scheme, rest) = id.split_once('-').unwrap_or((id, ""));
+    match scheme.to_uppercase().as_str() {
+        "GHSA" => format!("GHSA-{}", rest.to_lowercase()),
+        "OPENSUSE" => format!("openSUSE-{}", rest.to_uppercase()),
+        upper if scheme == scheme.to_lowercase() => format!("{upper}-{rest}"),
+        _ => id.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_id_keeps_the_case_that_osv_gives_it() {
+        for id in ["CVE-2021-44228", "GHSA-jfh8-c2jp-5v3q", "openSUSE-SU-2024:0001-1"] {
+            assert_eq!(
+                [id.into(), id.to_lowercase(), id.to_uppercase()].map(|typed| super::as_osv_spells(&typed)),
+                [id; 3]
+            );
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod bash;
 mod cve_lookup;
 mod edit;
+mod find_tools;
 mod glob;
 mod grep;
 mod history;

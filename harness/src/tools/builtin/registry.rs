@@ -3,6 +3,7 @@
 use super::bash::Bash;
 use super::cve_lookup::CveLookup;
 use super::edit::EditFile;
+use super::find_tools::FindTools;
 use super::glob::Glob;
 use super::grep::Grep;
 use super::history::History;
@@ -66,6 +67,7 @@ static BUILTINS: &[BuiltinTool] = &[
     BuiltinTool::of::<PortalAnnounce>(),
     BuiltinTool::of::<LoadSkill>(),
     BuiltinTool::of::<ProposeSkill>(),
+    BuiltinTool::of::<FindTools>(),
 ];
 
 static SPECS: LazyLock<Vec<Arc<ToolSpec>>> = LazyLock::new(|| {

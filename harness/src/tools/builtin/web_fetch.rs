@@ -5,7 +5,7 @@ use crate::config::Network;
 use crate::tools::call::CallContext;
 use crate::tools::output::ToolOutput;
 use crate::tools::paging;
-use crate::tools::public_address::is_public;
+use crate::tools::public_address;
 use crate::tools::tool::Tool;
 use anyhow::{Context, Result, bail, ensure};
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
@@ -14,9 +14,8 @@ use circlet_models::net;
 use circlet_sandbox::helper::Stop;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
-use url::{Host, Url};
+use url::Url;
 
 const MAX_BYTES: usize = 20 << 20;
 const TOO_LARGE: &str = "the page is larger than 20 MiB";
@@ -80,28 +79,8 @@ async fn follow(mut url: Url, allowed: &[Network]) -> Result<(Vec<u8>, Served)> 
     bail!("the site redirects more than {MAX_REDIRECTS} times")
 }
 
-/// Connects to the very addresses that were checked, and through no proxy, so that a name cannot change its meaning.
 async fn get(url: &Url, allowed: &[Network]) -> Result<reqwest::Response> {
-    ensure!(matches!(url.scheme(), "http" | "https"), "only http and https addresses can be fetched");
-    let port = url.port_or_known_default().unwrap_or_default();
-    let addresses: Vec<SocketAddr> = match url.host().context("the address has no host")? {
-        Host::Domain(name) => {
-            tokio::net::lookup_host((name, port)).await.with_context(|| format!("cannot resolve {name}"))?.collect()
-        }
-        Host::Ipv4(address) => vec![(address, port).into()],
-        Host::Ipv6(address) => vec![(address, port).into()],
-    };
-    let may_reach = |ip: IpAddr| is_public(ip) || allowed.iter().any(|network| network.0.contains(&ip.to_canonical()));
-    let addresses: Vec<_> = addresses.into_iter().filter(|address| may_reach(address.ip())).collect();
-    let host = url.host_str().unwrap_or_default();
-    ensure!(!addresses.is_empty(), "{host} is a private address; the owner can list it in web.allow_private");
-    let builder =
-        net::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).resolve_to_addrs(host, &addresses);
-    let client = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?;
-    client
-        .get(url.clone())
-        .header("accept-encoding", "gzip, br")
-        .send()
-        .await
-        .map_err(|error| anyhow::anyhow!(net::describe(error)))
+    let may_reach = |ip| public_address::is_allowed(ip, allowed);
+    let request = public_address::checked_request(reqwest::Method::GET, url, may_reach).await?;
+    request.header("accept-encoding", "gzip, br").send().await.map_err(|error| anyhow::anyhow!(net::describe(error)))
 }

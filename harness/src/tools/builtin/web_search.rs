@@ -5,13 +5,17 @@ use crate::tools::call::CallContext;
 use crate::tools::output::ToolOutput;
 use crate::tools::service_json;
 use crate::tools::tool::Tool;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
 use circlet_core::text;
 use circlet_models::net;
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
+
+/// Brave refuses a longer query.
+const BRAVE_WORDS: usize = 50;
+const NO_JSON: &str = "SearXNG does not answer in JSON; its owner must add `json` to `search.formats` in settings.yml";
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct WebSearch {
@@ -37,12 +41,17 @@ impl Tool for WebSearch {
             (Some(address), _) => {
                 let request =
                     net::client(address.url())?.get(address.with("search")).query(&[("q", query), ("format", "json")]);
-                (net::json(request, service_json::TIMEOUT).await.context("SearXNG")?["results"].take(), "content")
+                let explain = |error: anyhow::Error| match error.to_string() {
+                    told if told.starts_with("403") || told.contains("not JSON") => anyhow!(NO_JSON),
+                    _ => error.context("SearXNG"),
+                };
+                (net::json(request, service_json::TIMEOUT).await.map_err(explain)?["results"].take(), "content")
             }
             (None, variable) => {
                 let address = &config.web.brave_url;
                 let variable = variable.as_deref().unwrap_or_default();
                 let key = config.secret(variable).with_context(|| format!("{variable} is not set"))?;
+                let query = query.split_whitespace().take(BRAVE_WORDS).collect::<Vec<_>>().join(" ");
                 let request = net::client(address.url())?.get(address.with("res/v1/web/search")).query(&[("q", query)]);
                 let answer =
                     net::json(request.header("x-subscription-token", key.expose_secret()), service_json::TIMEOUT)

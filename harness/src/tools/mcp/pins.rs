@@ -1,11 +1,12 @@
 //! An untrusted server's tool descriptions go into every prompt, so they are pinned when it first lists them. A tool
 //! that it changes or adds later is withheld until an owner accepts it.
 
-use super::spec::ToolSpec;
 use crate::audit::{self, AuditEvent};
 use crate::posts;
 use crate::store::{self, Db, Wake};
+use crate::tools::spec::ToolSpec;
 use anyhow::{Context, Result, ensure};
+use circlet_core::identity::Identity;
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
 use circlet_core::time::HOUR;
@@ -36,6 +37,18 @@ pub(super) fn note_offer(db: &Db, server: &str, tools: &[Arc<ToolSpec>]) -> Resu
 /// Those of `tools` that are as they were accepted.
 pub(super) fn accepted(db: &Db, server: &str, tools: &[Arc<ToolSpec>]) -> Result<Vec<Arc<ToolSpec>>> {
     let (accepted, _) = store::tool_pins::get(db, server)?.unwrap_or_default();
+    Ok(tools.iter().filter(|spec| accepted[&spec.name] == shown(spec)).cloned().collect())
+}
+
+/// Those of a person's own `tools` that are as they were when the person logged in. No owner is shown these.
+pub(super) fn accepted_by(
+    db: &Db,
+    server: &str,
+    holder: &Identity,
+    tools: &[Arc<ToolSpec>],
+) -> Result<Vec<Arc<ToolSpec>>> {
+    let offered: Value = tools.iter().map(|spec| (spec.name.clone(), shown(spec))).collect();
+    let accepted = store::logins::pin_tools(db, server, holder, &offered)?.unwrap_or_default();
     Ok(tools.iter().filter(|spec| accepted[&spec.name] == shown(spec)).cloned().collect())
 }
 
