@@ -37,6 +37,8 @@ fn judge(home: Home) -> Result<Option<(&'static str, String)>> {
     let command = match event["tool_name"].as_str().context("tool_name is missing")? {
         "Bash" => field("command")?.to_owned(),
         "WebFetch" => format!("curl '{}'", field("url")?.replace('\'', "%27")),
+        // Monitor, PowerShell, and whatever tool comes next.
+        _ if let Ok(command) = field("command") => command.to_owned(),
         _ => return Ok(None),
     };
     let engine = channels::open_engine(home)?;
@@ -67,7 +69,7 @@ fn judge(home: Home) -> Result<Option<(&'static str, String)>> {
 
 #[derive(clap::Subcommand)]
 pub enum Connect {
-    /// Add the hook to ~/.claude/settings.json, keeping the other settings
+    /// Add the hook to settings.json in CLAUDE_CONFIG_DIR or ~/.claude, keeping the other settings
     Claude {
         /// Take it out again
         #[arg(long, visible_alias = "remove")]
@@ -78,7 +80,9 @@ pub enum Connect {
 impl Connect {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let Self::Claude { undo } = self;
-        let path = paths::resolve(engine.home.root(), "~/.claude/settings.json");
+        let folder = std::env::var("CLAUDE_CONFIG_DIR").ok().filter(|folder| !folder.trim().is_empty());
+        let path =
+            paths::resolve(&std::env::current_dir()?, folder.as_deref().unwrap_or("~/.claude")).join("settings.json");
         let untouched = || format!("{} is left untouched", path.display());
         let before: Value = match disk::read_optional(&path)? {
             Some(text) if !text.trim().is_empty() => serde_json::from_str(&text).with_context(untouched)?,
@@ -118,7 +122,7 @@ fn with_hook(mut settings: Value, hook: Option<Value>) -> Result<Value> {
         hooks.retain(|hook| !is_ours(hook));
         !(had_ours && hooks.is_empty())
     });
-    groups.extend(hook.map(|hook| json!({"matcher": "Bash|WebFetch", "hooks": [hook]})));
+    groups.extend(hook.map(|hook| json!({"matcher": "*", "hooks": [hook]})));
     hooks["PreToolUse"] = groups.into();
     if let Some(events) = hooks.as_object_mut() {
         events.retain(|name, groups| name != "PreToolUse" || *groups != json!([]));

@@ -8,7 +8,7 @@ use circlet_core::input::MAX_UPLOAD_BYTES;
 use circlet_core::mask;
 use circlet_core::phrases::Phrase;
 use circlet_harness::channel::Undelivered;
-use circlet_models::net;
+use circlet_models::{net, proxy};
 use futures_util::StreamExt;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use teloxide_core::prelude::{Request, Requester};
 use teloxide_core::requests::{JsonRequest, Payload};
 use teloxide_core::types::{ChatId, InputFile, MessageId, ThreadId};
 use teloxide_core::{Bot, RequestError};
+use teloxide_reqwest::{NoProxy, Proxy};
 use tokio::io::AsyncReadExt;
 
 /// Longer than the ten seconds that teloxide waits after a server's error.
@@ -119,7 +120,11 @@ impl Api {
         let client = teloxide_core::net::default_reqwest_settings()
             .timeout(TRANSFER_TIMEOUT)
             .tls_built_in_root_certs(url.scheme() == "https");
-        let client = if net::is_loopback(url) { client.no_proxy() } else { client };
+        let client = match proxy::configured() {
+            _ if net::is_loopback(url) => client.no_proxy(),
+            Some((proxy, except)) => client.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_string(&except))),
+            None => client,
+        };
         Ok(Self(Bot::with_client(token.expose_secret(), client.build()?).set_api_url(url.clone())))
     }
 

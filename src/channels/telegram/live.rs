@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout};
 /// How long a turn runs before "typing" is shown, and then its text. A quicker answer is simply sent.
 const TYPING_AFTER: Duration = Duration::from_millis(60);
 const TEXT_AFTER: Duration = Duration::from_millis(600);
+const DRAFT_GAP: Duration = Duration::from_millis(800);
 const GROUP_EDIT_GAP: Duration = Duration::from_secs(3);
 /// Telegram shows "typing" for five seconds, and a draft for thirty.
 const TYPING_LIFE: Duration = Duration::from_secs(4);
@@ -108,6 +109,7 @@ impl LiveAnswers {
                 }
                 Err(_) => TYPING_LIFE,
                 Ok(()) if live.message.is_some() => GROUP_EDIT_GAP,
+                Ok(()) if !shown.0.is_empty() => DRAFT_GAP,
                 Ok(()) => TEXT_AFTER,
             };
         }
