@@ -20,6 +20,7 @@ mod person;
 mod portal;
 mod promises;
 mod real_models;
+mod services;
 mod setup;
 mod spine;
 mod telegram;

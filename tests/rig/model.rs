@@ -113,9 +113,10 @@ impl State {
                 .map(String::from)
         };
         let texts = seen.messages().iter().rev().filter(|message| message["role"] == "user").filter_map(text);
-        let mut texts = texts
-            .filter(|text| text.starts_with('[') && text.lines().next().is_some_and(|clock| clock.contains(':')))
-            .take(1);
+        // Messages in a row are joined, with an empty line between them.
+        let has_clock =
+            |part: &str| part.starts_with('[') && part.lines().next().is_some_and(|clock| clock.contains(':'));
+        let mut texts = texts.filter(|text| text.split("\n\n").map(str::trim_start).any(has_clock)).take(1);
         texts.find_map(|text| self.plans.iter().rfind(|(key, _)| text.trim_end_matches('?').ends_with(key)))
     }
 }
