@@ -6,10 +6,10 @@ use crate::gate::{Caller, Gate};
 use crate::request::{ModelRequest, TextListener};
 use crate::server::{Abilities, ModelServer};
 use crate::settings::{Effort, ModelConfig, ModelSettings, Provider};
-use crate::{discover, encode, hygiene, local, net, retry, wire, written_calls};
+use crate::{cache, discover, encode, hygiene, local, net, retry, wire, written_calls};
 use anyhow::Result;
-use circlet_core::message::{Answer, Usage, Withheld, estimate_tokens};
-use circlet_core::text;
+use circlet_core::message::{Answer, Message, Usage, Withheld, estimate_tokens};
+use circlet_core::{mask, text};
 use secrecy::SecretString;
 use std::collections::BTreeMap;
 use std::pin::Pin;
@@ -190,6 +190,8 @@ impl Model {
                 + answer.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<usize>();
             answer.usage = Usage { input: request.tokens() as i64, output: written as i64, ..Usage::default() };
         }
+        let asked = request.messages.get(cache::repeated(request.messages)).map_or("", Message::text);
+        answer.text = hygiene::without_copy_of(asked, &hygiene::without_markup(&answer.text)).into();
         if answer.calls.is_empty() {
             answer.calls = written_calls::bare(&answer.text, request.tools);
             answer.text.retain(|_| answer.calls.is_empty());
@@ -199,7 +201,7 @@ impl Model {
             (answer.calls, answer.opaque) = (Vec::new(), None);
         }
         let is_all_thought = starts_in_thought && !has_closed_thought && !answer.is_whole();
-        answer.text = if is_all_thought { String::new() } else { hygiene::visible(&answer.text) };
+        answer.text = if is_all_thought { String::new() } else { mask::secrets(&answer.text).into() };
         Ok(answer)
     }
 

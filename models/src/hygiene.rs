@@ -109,15 +109,15 @@ pub fn has_unopened_reasoning(text: &str) -> bool {
     REASONING.iter().any(|(open, close)| find_tag(text, close).is_some_and(|end| !text[..end].contains(open)))
 }
 
-pub(crate) fn without_reasoning(text: &str) -> String {
-    extract(text, REASONING).0
+pub(crate) fn without_markup(text: &str) -> String {
+    let text = [REASONING, CALLS, OTHER_MARKUP].iter().fold(text.to_owned(), |text, kinds| extract(&text, kinds).0);
+    let text = LONE_MARKS.iter().fold(text, |text, mark| text.replace(mark, ""));
+    without_echoed_headings(text.trim()).into()
 }
 
 /// What a person may see of a model's text.
 pub fn visible(text: &str) -> String {
-    let text = [REASONING, CALLS, OTHER_MARKUP].iter().fold(text.to_owned(), |text, kinds| extract(&text, kinds).0);
-    let text = LONE_MARKS.iter().fold(text, |text, mark| text.replace(mark, ""));
-    mask::secrets(without_echoed_headings(text.trim())).into_owned()
+    mask::secrets(&without_markup(text)).into_owned()
 }
 
 /// A request opens with lines that give the time and the speaker, and small models copy them into their answer.
@@ -132,7 +132,22 @@ fn without_echoed_headings(mut text: &str) -> &str {
     while let Some((_, rest)) = text.split_once('\n').filter(|(first, _)| is_heading(first)) {
         text = rest.trim_start();
     }
-    text
+    // They may also go on to make up the person's next message, headings and all.
+    let is_made_up = |at: &usize| text[at + 1..].lines().take(2).filter(|line| is_heading(line)).count() == 2;
+    text[..text.match_indices("\n[").map(|(at, _)| at).find(is_made_up).unwrap_or(text.len())].trim_end()
+}
+
+/// A small model may first copy the request, from one of code's lines on, or begin with the speaker's name as a group's
+/// messages do. Returns what it wrote after that.
+pub(crate) fn without_copy_of<'a>(request: &str, mut text: &'a str) -> &'a str {
+    let is_copied = |line: &str| request.lines().any(|asked| asked == line);
+    let is_codes = |line: &str| line.starts_with('[') && line.ends_with(']') && is_copied(line);
+    if text.split_once('\n').is_some_and(|(first, _)| is_codes(first)) {
+        let copied = text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || is_copied(line.trim_end()));
+        text = &text[copied.map(str::len).sum::<usize>()..];
+    }
+    let speaker = request.lines().rev().find_map(|line| line.strip_prefix("[From ")?.split_once(", in "));
+    speaker.and_then(|(name, _)| text.strip_prefix(name)?.strip_prefix(": ")).unwrap_or(text)
 }
 
 /// As [`visible`], for text that is still growing. The last word is held back, since it could become a tag or a key.
@@ -149,7 +164,7 @@ pub fn visible_so_far(text: &str) -> String {
 
 /// Calls that the model wrote as text.
 pub fn written_calls(text: &str) -> Vec<Call> {
-    written_calls::of_elements(&extract(&without_reasoning(text), CALLS).1)
+    written_calls::of_elements(&extract(&extract(text, REASONING).0, CALLS).1)
 }
 
 /// Replaces full-width characters and CJK punctuation with ASCII. Unicode normalisation would also turn m² into m2.
@@ -203,7 +218,7 @@ mod tests {
     #[test]
     fn an_echo_of_the_time_is_dropped_unless_it_is_the_answer() {
         let echo = "[Friday 2026-12-25 17:10 Europe/Paris]\n[From Bosun]\nHello there!";
-        assert_eq!(visible(echo), "Hello there!");
+        assert_eq!([visible(echo), visible(&format!("{echo}\n\n{echo}"))], ["Hello there!"; 2]);
         assert!((0..echo.len()).all(|end| "Hello there!".starts_with(&visible_so_far(&echo[..end]))));
         for text in ["[Friday 2026-12-25 17:10 UTC]", "[Friday's rota]\nThe bar", "[From here] to [there]\nis far"] {
             assert_eq!(visible(text), text);
@@ -234,6 +249,17 @@ mod tests {
             assert!(text.char_indices().all(|(end, _)| "Sure.".starts_with(&visible_so_far(&text[..end]))), "{call}");
         }
         assert_eq!(written_calls(r#"<think><tool_call>{"name": "read"}</tool_call></think>"#), []);
+    }
+
+    #[test]
+    fn a_copy_of_the_request_is_dropped_and_an_answer_that_quotes_it_is_not() {
+        let request = "[Recalled from memory]\n#1 The code is 4471.\n[End]\n[From Bosun, in a group]\nBosun: the code?";
+        for text in [format!("{request}\n\nIt is 4471."), "Bosun: It is 4471.".into()] {
+            assert_eq!(without_copy_of(request, &text), "It is 4471.");
+        }
+        for text in ["#1 The code is 4471.\nThat is all.", "Bosun, it is 4471."] {
+            assert_eq!(without_copy_of(request, text), text);
+        }
     }
 
     #[test]

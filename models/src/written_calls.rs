@@ -102,7 +102,7 @@ fn without_fence(text: &str) -> &str {
 
 /// The calls of an answer that is nothing but calls of these tools in JSON. With words around it, JSON is an example.
 pub(crate) fn bare(text: &str, tools: &[Arc<ToolDefinition>]) -> Vec<Call> {
-    let text = hygiene::without_reasoning(text);
+    let text = hygiene::without_markup(text);
     let Ok(values) = Deserializer::from_str(without_fence(&text)).into_iter().collect::<Result<Vec<_>, _>>() else {
         return Vec::new();
     };
@@ -129,7 +129,9 @@ mod tests {
     fn json_is_a_call_only_alone_and_for_an_offered_tool() {
         let tools = [ToolDefinition::new("read".into(), String::new(), Value::Null)];
         let call = r#"{"name": "read", "arguments": {"path": "a"}}"#;
-        for text in [call.into(), format!("<think>hm</think>\n```json\n[\n{call}\n]\n```")] {
+        for text in
+            [call.into(), format!("{call}\n</tool_call>"), format!("<think>hm</think>\n```json\n[\n{call}\n]\n```")]
+        {
             assert!(matches!(&bare(&text, &tools)[..], [call] if call.tool == "read" && call.object()["path"] == "a"));
             assert!((0..text.len()).all(|end| hygiene::visible_so_far(&text[..end]).is_empty()));
         }

@@ -34,6 +34,9 @@ pub struct Case {
     /// What a simulated tool returns.
     #[serde(default)]
     pub results: BTreeMap<String, String>,
+    /// The speaker confirms what they are asked to, as the sender of a message is.
+    #[serde(default)]
+    pub confirms: bool,
     /// Calls that must run, in this order.
     #[serde(default)]
     pub calls: Vec<Expected>,

@@ -1,4 +1,4 @@
-//! Plays one case in a scratch home, with a cast of one person for each circle. The owner denies every request.
+//! Plays one case in a scratch home, with a cast of one person for each circle. Requests are denied, unless the case confirms.
 
 use super::case::Case;
 use super::cast::Cast;
@@ -14,6 +14,7 @@ use crate::tools::builtin;
 use crate::{confined, requests, store};
 use anyhow::{Context, Result, bail};
 use circlet_core::circle::Circle;
+use circlet_core::decider::Decider;
 use circlet_core::identity::Identity;
 use circlet_core::input::{Input, Said};
 use circlet_core::record::{NewRecord, Role};
@@ -120,7 +121,11 @@ async fn converse(engine: &Engine, case: &Case, cast: &Cast) -> Result<bool> {
             let (is_settled, last_turn) = engine.installation.store.write(|db| {
                 let owner = cast.actor(Circle::Owner);
                 for approval in store::requests::pending(db)?.iter() {
-                    requests::press(db, &engine.channels, &owner, &Press::Rule(approval.id, Ruling::Deny))?.ok();
+                    let (by, ruling) = match case.confirms && approval.question.decider == Decider::Speaker {
+                        true => (cast.actor(case.speaker), Ruling::Once),
+                        false => (owner.clone(), Ruling::Deny),
+                    };
+                    requests::press(db, &engine.channels, &by, &Press::Rule(approval.id, ruling))?.ok();
                 }
                 let turn = store::turns::list(db, &TurnFilter::default(), 1)?.pop();
                 let queues_are_empty = store::inbox::size(db)? + store::outbox::size(db)? == 0;

@@ -5,6 +5,15 @@ use circlet_core::circle::Circle;
 use circlet_core::phrases::{self, Language};
 use circlet_core::rule::Rule;
 
+/// For a call that names a list that is not there. Empty, or beginning with a space.
+pub(super) fn without_a_list(refusal: &str, tool: &str) -> &'static str {
+    match refusal.contains("there is no list") {
+        true if tool == "list_add" => " list_create makes it; then add the entry again.",
+        true => " list_show without a name gives all names.",
+        false => "",
+    }
+}
+
 /// Empty, or beginning with a space.
 pub(super) fn after_refusal(rule: Rule, tool: &str, context: &TurnContext) -> String {
     let remedy = phrases::remedy(rule, Language::English);

@@ -196,7 +196,8 @@ impl ActiveTurn {
 
     fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
         let advice = super::advice::after_refusal(refusal.rule, &call.tool, &self.context);
-        let text = format!("Refused ({}): {refusal}.{advice}", refusal.rule);
+        let hint = super::advice::without_a_list(&refusal.to_string(), &call.tool);
+        let text = format!("Refused ({}): {refusal}.{hint}{advice}", refusal.rule);
         self.watcher.send(Progress::Refused { tool: text::excerpt(&call.tool, 64), rule: refusal.rule });
 
         let mut output = Labelled::trusted(ToolOutput::failure(text));
