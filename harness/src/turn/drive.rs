@@ -115,7 +115,7 @@ impl ActiveTurn {
     async fn work(&mut self, max_steps: u32) -> Result<End> {
         loop {
             while let Some(call) = self.unanswered_call() {
-                if !self.standing().holds()? {
+                if !self.is_speaker_still_trusted()? {
                     return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
                 if let Handled::Parked(approval) = self.handle(&call).await? {
@@ -173,7 +173,7 @@ impl ActiveTurn {
                     return Ok(self.told(Ending::Failed, Phrase::EmptyAnswer, &[]));
                 }
                 // A chat's answer is checked as it is sent. A program's goes straight down the line.
-                if matches!(self.context.person.identity, Identity::Agent(_)) && !self.standing().holds()? {
+                if matches!(self.context.person.identity, Identity::Agent(_)) && !self.is_speaker_still_trusted()? {
                     return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
                 text.extend(shortfall.map(|why| format!("\n\n{why}")));
@@ -194,6 +194,10 @@ impl ActiveTurn {
         self.prompt.conversation().steps.iter().rev().nth(answered)?.calls().get(answered).cloned()
     }
 
+    pub(super) fn is_speaker_still_trusted(&self) -> Result<bool> {
+        self.standing().holds()
+    }
+
     fn standing(&self) -> SpeakerStanding {
         let speaker = self.context.person.identity.clone();
         let member_of = self.checkpoint.members.contains(&speaker).then_some(self.context.room.place);
@@ -206,7 +210,7 @@ impl ActiveTurn {
     }
 
     async fn reason_to_stop(&mut self, max_steps: u32) -> Result<Option<End>> {
-        if !self.standing().holds()? {
+        if !self.is_speaker_still_trusted()? {
             return Ok(Some(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[])));
         }
         if self.checkpoint.model_calls >= max_steps || self.is_stuck() {

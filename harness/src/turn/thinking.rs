@@ -82,7 +82,9 @@ impl ActiveTurn {
                 }
                 Ok(answer) if streams && !answer.calls.is_empty() && !answer.text.is_empty() => {
                     // Its last word has been held back, and no end of the turn will bring it.
-                    self.watcher.send(Progress::Text(answer.text.clone()));
+                    if self.is_speaker_still_trusted()? {
+                        self.watcher.send(Progress::Text(answer.text.clone()));
+                    }
                     return Ok(Ok(answer));
                 }
                 outcome => return Ok(outcome),
