@@ -76,7 +76,8 @@ fn answer_the_browser(seen: &Seen) -> Option<Reply> {
     const ROTA: &str =
         "This is the weekend's rota:\n\n| Day | Duty |\n|-|-|\n| **Saturday** | The launch |\n| **Sunday** | The bar |";
     let last = seen.messages().last()?;
-    let text = last["content"].as_str()?;
+    // A message that got no answer is joined to the next, which begins with the clock.
+    let text = last["content"].as_str()?.rsplit("\n\n[").next()?;
     let hang = || {
         pause(20_000);
         true
