@@ -4,7 +4,7 @@ use crate::cues::Cue;
 use crate::installation::Installation;
 use crate::metered::MeteredModels;
 use crate::store::{self, Db};
-use crate::{background, confined, media, posts, rooms};
+use crate::{confined, media, posts, rooms};
 use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
@@ -232,7 +232,7 @@ impl Ingester {
         if matches!(attachment.source, AttachmentSource::Inline(_))
             && (bytes.len() > MAX_PICTURE_BYTES || Picture::of(&bytes).is_none())
         {
-            bytes = background::stoppable(move |stop| circlet_documents::draw(&bytes, 1, stop)).await??;
+            bytes = media::as_jpeg(bytes.into(), 1).await?;
         }
         if attachment.medium == Medium::Voice {
             let words = self.transcribe(attachment, bytes, room, person).await?;

@@ -17,9 +17,12 @@ use std::sync::Arc;
 const READER_INSTRUCTIONS: &str = "Write out all text in this picture exactly, then say in one sentence what it shows.";
 
 /// A picture of any size, or a page of a PDF.
+pub(crate) async fn as_jpeg(file: Arc<[u8]>, page: usize) -> Result<Vec<u8>> {
+    Ok(background::stoppable(move |stop| circlet_documents::draw(&file, page, stop)).await??)
+}
+
 pub(crate) async fn drawn(file: Arc<[u8]>, page: usize) -> Result<Picture> {
-    let jpeg = background::stoppable(move |stop| circlet_documents::draw(&file, page, stop)).await??;
-    Picture::of(&jpeg).context("it could not be drawn")
+    Picture::of(&as_jpeg(file, page).await?).context("it could not be drawn")
 }
 
 pub(crate) async fn read_picture(

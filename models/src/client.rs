@@ -194,7 +194,9 @@ impl Model {
         answer.text = hygiene::without_copy_of(asked, &hygiene::without_markup(&answer.text)).into();
         if answer.calls.is_empty() {
             answer.calls = written_calls::bare(&answer.text, request.tools);
-            answer.text.retain(|_| answer.calls.is_empty());
+            if !answer.calls.is_empty() {
+                answer.text.clear();
+            }
         }
         // The last call may lack its end, and the others may depend on it or be what was refused.
         if !answer.is_whole() {

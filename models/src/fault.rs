@@ -1,5 +1,6 @@
 //! What went wrong with a model call, sorted by what can be done about it.
 
+use crate::server;
 use crate::wire::items;
 use circlet_core::{mask, text};
 use serde_json::Value;
@@ -89,8 +90,7 @@ fn stated_length(error: &Value, words: &str) -> Option<usize> {
     let after = |phrase: &&str| {
         words.split_once(phrase)?.1.split(' ').next()?.trim_end_matches('.').replace(',', "").parse().ok()
     };
-    let length = error["n_ctx"].as_u64().map(|length| length as usize).or_else(|| BEFORE_LENGTH.iter().find_map(after));
-    length.filter(|length| *length >= 512)
+    server::context_length(&error["n_ctx"].as_u64().or_else(|| BEFORE_LENGTH.iter().find_map(after)).into())
 }
 
 impl Fault {

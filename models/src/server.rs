@@ -118,7 +118,7 @@ impl ModelServer<'_> {
 }
 
 /// A stated context length, unless it is too small to be true.
-fn context_length(stated: &Value) -> Option<usize> {
+pub(crate) fn context_length(stated: &Value) -> Option<usize> {
     let length = stated.as_u64()? as usize;
     (length >= 512).then_some(length)
 }

@@ -1,6 +1,5 @@
 //! Reads calls that a model wrote into its text, because its server did not know their markup.
 
-use crate::hygiene;
 use crate::request::ToolDefinition;
 use crate::wire::{self, MAX_CALLS};
 use circlet_core::message::Call;
@@ -101,9 +100,9 @@ fn without_fence(text: &str) -> &str {
 }
 
 /// The calls of an answer that is nothing but calls of these tools in JSON. With words around it, JSON is an example.
+/// Its markup must be gone already.
 pub(crate) fn bare(text: &str, tools: &[Arc<ToolDefinition>]) -> Vec<Call> {
-    let text = hygiene::without_markup(text);
-    let Ok(values) = Deserializer::from_str(without_fence(&text)).into_iter().collect::<Result<Vec<_>, _>>() else {
+    let Ok(values) = Deserializer::from_str(without_fence(text)).into_iter().collect::<Result<Vec<_>, _>>() else {
         return Vec::new();
     };
     let offered = |call: Option<Written>| {
@@ -124,6 +123,7 @@ pub(crate) fn may_be_bare(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::hygiene;
 
     #[test]
     fn json_is_a_call_only_alone_and_for_an_offered_tool() {
@@ -132,7 +132,9 @@ mod tests {
         for text in
             [call.into(), format!("{call}\n</tool_call>"), format!("<think>hm</think>\n```json\n[\n{call}\n]\n```")]
         {
-            assert!(matches!(&bare(&text, &tools)[..], [call] if call.tool == "read" && call.object()["path"] == "a"));
+            assert!(
+                matches!(&bare(&hygiene::without_markup(&text), &tools)[..], [call] if call.tool == "read" && call.object()["path"] == "a")
+            );
             assert!((0..text.len()).all(|end| hygiene::visible_so_far(&text[..end]).is_empty()));
         }
         for text in [format!("Like so: {call}"), call.replace("read", "rest"), r#"{"name": "read", "age": 7}"#.into()] {

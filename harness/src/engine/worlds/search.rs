@@ -112,7 +112,10 @@ async fn no_world_breaks_a_promise() {
     tally.iter().for_each(|(what, count)| println!("{count:>9} {what}"));
     println!("{:.0} turns a second, from seed {first_seed}", tally["turns"] as f64 / began.elapsed().as_secs_f64());
     // No world has so many outside tools that it is offered the finder.
-    let tools = builtin::specs().iter().map(|spec| spec.name.as_str()).filter(|name| *name != "find_tools");
+    let tools = builtin::specs()
+        .iter()
+        .map(|spec| spec.name.as_str())
+        .filter(|name| *name != circlet_core::policy::TOOL_FINDER);
     let idle: Vec<_> = EXERCISED.iter().copied().chain(tools).filter(|what| !tally.contains_key(what)).collect();
     assert!(wanted < USUAL_TURNS || idle.is_empty(), "never exercised: {idle:?}");
 }

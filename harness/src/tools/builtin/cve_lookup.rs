@@ -68,7 +68,7 @@ impl Tool for CveLookup {
     }
 }
 
-/// OSV minds the case, and some schemes mix it. So only an id that was typed all in one case is changed.
+/// OSV minds the case, and some schemes mix it. Where it is not known, only a scheme in small letters is changed.
 fn as_osv_spells(id: &str) -> String {
     let (scheme, rest) = id.split_once('-').unwrap_or((id, ""));
     match scheme.to_uppercase().as_str() {

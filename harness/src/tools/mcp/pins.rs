@@ -18,9 +18,17 @@ fn shown(spec: &ToolSpec) -> Value {
     json!({"description": spec.description, "schema": spec.schema})
 }
 
+fn all_shown(tools: &[Arc<ToolSpec>]) -> Value {
+    tools.iter().map(|spec| (spec.name.clone(), shown(spec))).collect()
+}
+
+fn unchanged(tools: &[Arc<ToolSpec>], accepted: &Value) -> Vec<Arc<ToolSpec>> {
+    tools.iter().filter(|spec| accepted[&spec.name] == shown(spec)).cloned().collect()
+}
+
 /// Notes what a server offers now, and tells the owners of anything new in it.
 pub(super) fn note_offer(db: &Db, server: &str, tools: &[Arc<ToolSpec>]) -> Result<()> {
-    let offered: Value = tools.iter().map(|spec| (spec.name.clone(), shown(spec))).collect();
+    let offered = all_shown(tools);
     match store::tool_pins::get(db, server)? {
         None => store::tool_pins::set(db, server, &offered, &offered),
         Some((_, before)) if before == offered => Ok(()),
@@ -37,7 +45,7 @@ pub(super) fn note_offer(db: &Db, server: &str, tools: &[Arc<ToolSpec>]) -> Resu
 /// Those of `tools` that are as they were accepted.
 pub(super) fn accepted(db: &Db, server: &str, tools: &[Arc<ToolSpec>]) -> Result<Vec<Arc<ToolSpec>>> {
     let (accepted, _) = store::tool_pins::get(db, server)?.unwrap_or_default();
-    Ok(tools.iter().filter(|spec| accepted[&spec.name] == shown(spec)).cloned().collect())
+    Ok(unchanged(tools, &accepted))
 }
 
 /// Those of a person's own `tools` that are as they were when the person logged in. No owner is shown these.
@@ -47,9 +55,9 @@ pub(super) fn accepted_by(
     holder: &Identity,
     tools: &[Arc<ToolSpec>],
 ) -> Result<Vec<Arc<ToolSpec>>> {
-    let offered: Value = tools.iter().map(|spec| (spec.name.clone(), shown(spec))).collect();
+    let offered = all_shown(tools);
     let accepted = store::logins::pin_tools(db, server, holder, &offered)?.unwrap_or_default();
-    Ok(tools.iter().filter(|spec| accepted[&spec.name] == shown(spec)).cloned().collect())
+    Ok(unchanged(tools, &accepted))
 }
 
 /// Each withheld tool's name, with all that a model would be shown of it.
