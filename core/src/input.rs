@@ -85,6 +85,12 @@ impl Said {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// Of all its texts. Files are counted as they are saved.
+    pub fn bytes(&self) -> usize {
+        let others = [self.piped.as_ref(), self.card.as_ref(), self.quote.as_ref().map(|quote| &quote.text)];
+        self.text.len() + others.into_iter().flatten().map(String::len).sum::<usize>()
+    }
+
     pub fn has_files(&self) -> bool {
         !self.attachments.is_empty() || self.quote.as_ref().is_some_and(|quote| quote.attachment.is_some())
     }

@@ -2,6 +2,8 @@
 
 use crate::circle::Circle;
 use crate::labels::Labels;
+use crate::quota::Quota;
+use crate::size::Size;
 use crate::time::Span;
 use crate::{text, toml_file};
 use anyhow::{Result, ensure};
@@ -149,6 +151,17 @@ pub struct PolicyRow {
     pub messages_per_minute: Option<u32>,
     pub tokens_per_day: Option<i64>,
     pub circle_tokens_per_day: Option<i64>,
+    /// Talk in groups counts too.
+    pub messages_per_day: Option<u32>,
+    pub circle_messages_per_day: Option<u32>,
+    /// Of text and files.
+    pub bytes_per_day: Option<Size>,
+    pub circle_bytes_per_day: Option<Size>,
+    /// Of all of one command's processes together.
+    pub command_memory: Option<Size>,
+    /// Threads count too.
+    pub command_processes: Option<u32>,
+    pub command_file_size: Option<Size>,
     pub model: Option<String>,
 }
 
@@ -237,6 +250,14 @@ impl PolicyRow {
     /// How many bits an exposed turn may give away by its choice among known links.
     pub fn link_bits(&self) -> u32 {
         self.link_bits.unwrap_or(USUAL_LINK_BITS)
+    }
+
+    pub fn quota_of_each(&self) -> Quota {
+        Quota { messages: self.messages_per_day, bytes: self.bytes_per_day }
+    }
+
+    pub fn quota_of_all(&self) -> Quota {
+        Quota { messages: self.circle_messages_per_day, bytes: self.circle_bytes_per_day }
     }
 
     pub fn heeds_influence(&self) -> bool {
