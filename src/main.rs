@@ -4,7 +4,7 @@ use circlet::cli;
 
 use circlet_core::mask;
 use circlet_harness::heap;
-use circlet_sandbox::helper;
+use circlet_sandbox::{helper, scratch};
 use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::prelude::*;
@@ -32,6 +32,7 @@ fn main() -> ExitCode {
         }
         Err(error) => Err(error.into()),
     };
+    scratch::remove_own();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

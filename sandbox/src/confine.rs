@@ -1,7 +1,7 @@
 //! Prepares a command that starts with its [`Rights`] and no more.
 
 use crate::rights::{Rights, Support};
-use crate::{carve, process};
+use crate::{carve, process, scratch};
 use anyhow::{Context, Result};
 use std::path::Path;
 use tempfile::TempDir;
@@ -41,7 +41,7 @@ pub fn confine(arguments: &[String], folder: &Path, rights: &Rights) -> Result<C
 /// Like [`confine`], but with no sandbox: of `rights`, only the variables apply. It is for a command that the owner
 /// approved on a system that cannot confine it.
 pub fn bare(arguments: &[String], folder: &Path, rights: &Rights) -> Result<Confined> {
-    let scratch = tempfile::Builder::new().prefix("circlet-").tempdir().context("cannot create a temporary folder")?;
+    let scratch = scratch::folder()?;
     let mut command = process::command(arguments)?;
     command.current_dir(folder).env("PATH", USUAL_PATH).env("LANG", "C.UTF-8").env("HOME", scratch.path());
     command.envs(&rights.variables).env("TMPDIR", scratch.path());

@@ -4,10 +4,13 @@
 mod carve;
 mod confine;
 pub mod helper;
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod process;
+mod process_table;
 mod rights;
+pub mod scratch;
 #[cfg(target_os = "linux")]
 mod seccomp;
 pub mod shell;
@@ -16,6 +19,7 @@ mod unsupported;
 mod waiting;
 
 pub use confine::{Confined, TURN_VARIABLE, bare, confine, support};
+pub use limits::Limits;
 pub use rights::{Rights, Support};
 
 // Lets the test binary serve as its own helper process.

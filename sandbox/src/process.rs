@@ -1,13 +1,14 @@
 //! Runs a program for a limited time and with bounded output, and leaves none of its descendants behind.
 
+use crate::limits::Limits;
+use crate::process_table;
 use anyhow::{Context, Result};
 use circlet_core::text;
 use rustix::process::{Pid, Signal};
 use std::collections::VecDeque;
 use std::io::{PipeWriter, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
@@ -45,7 +46,13 @@ pub struct Finished {
 }
 
 /// Runs the command to its end or its timeout. Dropping the future kills the program and all that it started.
-pub async fn run(mut command: Command, options: RunOptions<'_>) -> Result<Finished> {
+pub async fn run(command: Command, options: RunOptions<'_>) -> Result<Finished> {
+    run_within(Limits::default(), command, options).await
+}
+
+/// As [`run`]. A command that passes one of the limits is killed, and its output ends in a line that says so.
+pub async fn run_within(limits: Limits, mut command: Command, options: RunOptions<'_>) -> Result<Finished> {
+    limits.impose(&mut command);
     let (writer, mut reader) = tokio::net::unix::pipe::pipe()?;
     let writer = writer.into_blocking_fd()?;
     match options.input {
@@ -55,6 +62,8 @@ pub async fn run(mut command: Command, options: RunOptions<'_>) -> Result<Finish
     command.stdout(writer);
     let (mut child, mut session) = ProcessTree::spawn(command)?;
     let (mut output, stdin) = (Bounded::default(), child.stdin.take());
+    let leader = session.leader.context("the program has ended already")?;
+    let mut passed = None;
     let exit_code = {
         let feed = async {
             if let (Some(mut stdin), Some(input)) = (stdin, options.input) {
@@ -69,23 +78,35 @@ pub async fn run(mut command: Command, options: RunOptions<'_>) -> Result<Finish
             }
         };
         let mut streams = std::pin::pin!(futures_util::future::maybe_done(futures_util::future::join(feed, collect)));
-        let mut ended = std::pin::pin!(tokio::time::timeout(options.timeout, child.wait()));
-        let status = tokio::select! {
-            status = &mut ended => status,
-            () = &mut streams => ended.await,
+        let status = {
+            let mut ended = std::pin::pin!(tokio::time::timeout(options.timeout, async {
+                tokio::select! {
+                    status = child.wait() => status,
+                    why = limits.until_passed(leader) => {
+                        passed = Some(why);
+                        Ok(ExitStatus::from_raw(libc::SIGKILL))
+                    }
+                }
+            }));
+            tokio::select! {
+                status = &mut ended => status,
+                () = &mut streams => ended.await,
+            }
         };
         let status = match status {
             Ok(status) => Some(status?),
             Err(_timed_out) => None,
         };
-        if status.is_some() && options.may_leave_children {
+        if status.is_some() && passed.is_none() && options.may_leave_children {
             session.leader = None;
         }
         drop(session);
         let _ = tokio::time::timeout(TRAILING, streams).await;
         status.map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
     };
-    Ok(Finished { output: output.into_text(), exit_code })
+    let mut output = output.into_text();
+    output.extend(passed.map(|why| format!("\n[Killed: {why}.]")));
+    Ok(Finished { output, exit_code })
 }
 
 /// Kills every process of a session when it is dropped.
@@ -138,26 +159,10 @@ impl Drop for ProcessTree {
         let Some(leader) = self.leader else { return };
         let _ = rustix::process::kill_process_group(leader, Signal::KILL);
         // A shell with job control puts its children into groups of their own, which stay in the session.
-        let Ok(processes) = std::fs::read_dir("/proc") else { return };
-        for process in processes.flatten() {
-            if let Some((group, session)) = group_and_session(&process.path())
-                && session == leader
-            {
-                let _ = rustix::process::kill_process_group(group, Signal::KILL);
-            }
+        for member in process_table::members_of(leader) {
+            let _ = rustix::process::kill_process_group(member.group, Signal::KILL);
         }
     }
-}
-
-/// The process group and the session of the process that has this folder in `/proc`.
-fn group_and_session(folder: &Path) -> Option<(Pid, Pid)> {
-    // The line is "id (name) state parent group session …", and the name may itself hold spaces and brackets.
-    let line = std::fs::read_to_string(folder.join("stat")).ok()?;
-    let (_, after_name) = line.rsplit_once(") ")?;
-    let mut fields = after_name.split(' ').skip(2);
-    let group = Pid::from_raw(fields.next()?.parse().ok()?)?;
-    let session = Pid::from_raw(fields.next()?.parse().ok()?)?;
-    Some((group, session))
 }
 
 /// The start and the end of a program's output, and a count of the bytes between them.

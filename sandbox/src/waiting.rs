@@ -3,21 +3,30 @@
 use crate::helper::HelperError;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often a waiting thread looks at its [`Stop`].
 pub(crate) const GLANCE: Duration = Duration::from_millis(50);
 
 /// Its clones are set together.
 #[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop {
+    is_set: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
 
 /// A future holds one, so that the blocking work which it started ends with it.
 pub struct StopOnDrop(Stop);
 
 impl Stop {
     pub fn is_set(&self) -> bool {
-        self.0.load(Relaxed)
+        self.is_set.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// One that is also set once this much time has passed.
+    #[must_use]
+    pub fn or_after(&self, time: Duration) -> Self {
+        Self { deadline: self.deadline.into_iter().chain([Instant::now() + time]).min(), ..self.clone() }
     }
 
     pub fn on_drop(&self) -> StopOnDrop {
@@ -27,7 +36,7 @@ impl Stop {
 
 impl Drop for StopOnDrop {
     fn drop(&mut self) {
-        self.0.0.store(true, Relaxed);
+        self.0.is_set.store(true, Relaxed);
     }
 }
 

@@ -13,15 +13,18 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use circlet_core::extension::InstalledPlugin;
 use circlet_core::identity::Identity;
 use circlet_core::ids::TurnId;
+use circlet_core::size::Size;
 use circlet_core::turn_log::HookRun;
 use circlet_core::{mask, text};
 use circlet_sandbox::process::{self, RunOptions};
-use circlet_sandbox::{Confined, TURN_VARIABLE};
+use circlet_sandbox::{Confined, Limits, TURN_VARIABLE};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+const HOOK_LIMITS: Limits =
+    Limits { memory: Some(Size(2 << 30)), processes: Some(256), file_size: Some(Size(1 << 30)) };
 const HOOK_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
@@ -78,7 +81,8 @@ impl Plugin {
         let Confined { command, scratch: _scratch } =
             self.confine(installation, &[self.folder.join(&self.manifest.entry).to_string_lossy().into()])?;
         let input = format!("{event}\n");
-        let finished = process::run(
+        let finished = process::run_within(
+            HOOK_LIMITS,
             command,
             RunOptions { timeout: HOOK_TIMEOUT, input: Some(input.as_bytes()), may_leave_children: false },
         )

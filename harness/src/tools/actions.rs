@@ -79,7 +79,7 @@ pub(crate) async fn execute(
     args: &Value,
     turn: TurnId,
 ) -> Result<(ToolOutput, Vec<(String, Vec<u8>)>)> {
-    let out = tempfile::Builder::new().prefix("circlet-out-").tempdir()?;
+    let out = circlet_sandbox::scratch::folder()?;
     let folder = out.path().canonicalize()?;
     let mut command = process::command(&action.arguments(args, &folder.to_string_lossy())?)?;
     command.current_dir(paths::resolve(&installation.home.workspace(), action.folder.as_deref().unwrap_or(".")));

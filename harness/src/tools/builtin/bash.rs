@@ -10,15 +10,17 @@ use crate::tools::output::ToolOutput;
 use crate::tools::tool::Tool;
 use anyhow::{Context as _, Result, bail};
 use circlet_core::authorship::Authorship;
+use circlet_core::circle::Circle;
 use circlet_core::file_label::FileLabel;
 use circlet_core::guard::{ArgumentReaders, CommandLine, Effect, Reach, ResultAuthors, Touches};
 use circlet_core::phrases::Phrase;
 use circlet_core::text;
 use circlet_sandbox::process::{self, RunOptions};
-use circlet_sandbox::{Confined, Rights, Support, TURN_VARIABLE, shell};
+use circlet_sandbox::{Confined, Limits, Rights, Support, TURN_VARIABLE, shell};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::time::Duration;
+use tokio::sync::Semaphore;
 
 /// Programs whose output is whatever the far end says.
 const FETCHING_PROGRAMS: &str = "curl wget http https xh aria2c lynx w3m links nc ncat netcat socat telnet";
@@ -26,6 +28,9 @@ const FETCHING_PROGRAMS: &str = "curl wget http https xh aria2c lynx w3m links n
 const USUAL_TIMEOUT: u64 = 120;
 
 const MAX_TIMEOUT: u64 = 3600;
+
+/// More of them wait their turn. An owner's never does.
+static MEMBERS_COMMANDS: Semaphore = Semaphore::const_new(32);
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Bash {
@@ -59,6 +64,7 @@ impl Tool for Bash {
             _ => bail!("the owner's row has no shell, so only a plain command can run"),
         };
         let map = &context.permitted.files.map;
+        let _slot = if context.turn.person.is_owner() { None } else { Some(MEMBERS_COMMANDS.acquire().await?) };
         // Without a sandbox, the guard has had the owner approve this very command.
         let prepare =
             if circlet_sandbox::support() == Support::None { circlet_sandbox::bare } else { circlet_sandbox::confine };
@@ -78,7 +84,8 @@ impl Tool for Bash {
             private_to: reach.keeps_files_private.then(|| context.turn.provenance()),
         };
         let watch = background::aside(|| CommandWatch::start(context.installation, files, reach, label, timeout))?;
-        let finished = process::run(command, RunOptions { timeout, input: None, may_leave_children: false }).await;
+        let options = RunOptions { timeout, input: None, may_leave_children: false };
+        let finished = process::run_within(limits(reach, context), command, options).await;
         let trace = background::aside(|| watch.finish())?;
         let mut output = ToolOutput::of_program(finished.context("the command did not start")?, timeout);
         if output.exit_code != 0 {
@@ -95,6 +102,20 @@ impl Tool for Bash {
 
 fn sandbox_hint(output: &str, reach: &Reach, context: &CallContext) -> Option<String> {
     let says = |marks: &[&str]| marks.iter().any(|mark| output.contains(mark));
+    let limited = [
+        (
+            "memory",
+            says(&["MemoryError", "annot allocate", "memory allocation of", "memory exhausted", "[Killed: it took"]),
+        ),
+        ("processes", says(&["fork: retry", "[Killed: it had"])),
+        ("file_size", says(&["File size limit exceeded", "File too large"])),
+    ];
+    if let Some((limit, _)) = limited.into_iter().find(|(_, is_met)| *is_met) {
+        let circle = circle_of_limits(reach, context);
+        return Some(format!(
+            "\n[A limit may be why. The owner can raise circle.{circle}.command_{limit} in policy.toml.]"
+        ));
+    }
     if says(&["out of pty devices"]) {
         return Some("\n[The sandbox gives commands no terminal of their own.]".into());
     }
@@ -121,6 +142,16 @@ fn sandbox_hint(output: &str, reach: &Reach, context: &CallContext) -> Option<St
     Some(format!(
         "\n[The sandbox may be why: this command {limits}{network}. The owner can widen {keys} in policy.toml.]"
     ))
+}
+
+/// A command in the owner's sandbox has the owner's limits too.
+fn circle_of_limits(reach: &Reach, context: &CallContext) -> Circle {
+    if reach.is_owners { Circle::Owner } else { context.turn.labels.circle() }
+}
+
+fn limits(reach: &Reach, context: &CallContext) -> Limits {
+    let row = context.turn.policy.row(circle_of_limits(reach, context));
+    Limits { memory: row.command_memory, processes: row.command_processes, file_size: row.command_file_size }
 }
 
 fn rights(reach: &Reach, context: &CallContext) -> Rights {
