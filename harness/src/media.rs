@@ -1,9 +1,10 @@
 //! Pictures and speech, made fit for a model or turned into words.
 
 use crate::background;
+use crate::budgets::Billing;
 use crate::config::TranscriptionConfig;
 use crate::installation::Installation;
-use crate::metered::{Billing, MeteredModels};
+use crate::metered::MeteredModels;
 use anyhow::{Context, Result, ensure};
 use circlet_core::message::{Message, Picture};
 use circlet_core::person::Person;

@@ -6,6 +6,9 @@ use circlet_models::hygiene;
 use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
+/// The rest of a longer answer comes with its end. This bounds what waits for a watcher who does not read.
+const MAX_STREAMED_BYTES: usize = 128 << 10;
+
 #[derive(Clone, Debug)]
 pub enum Progress {
     Started(TurnId),
@@ -78,7 +81,8 @@ impl Watcher {
     pub(crate) fn text(&self, raw: &str) {
         // Cleaning reads the whole text, which is too much work for every token of a long one.
         let mut last = self.last_text.lock();
-        if self.wants_text && (raw.len() < 2000 || last.is_none_or(|last| last.elapsed() > Duration::from_millis(50))) {
+        let is_due = raw.len() < 2000 || last.is_none_or(|last| last.elapsed() > Duration::from_millis(50));
+        if self.wants_text && is_due && raw.len() <= MAX_STREAMED_BYTES {
             *last = Some(Instant::now());
             let text = hygiene::visible_so_far(raw);
             if !text.is_empty() {

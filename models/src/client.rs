@@ -3,12 +3,13 @@
 use crate::effort::{self, Efforts};
 use crate::fault::{self, Fault, FaultKind};
 use crate::gate::{Caller, Gate};
+use crate::meter::{Bill, Meter, Unmetered};
 use crate::request::{ModelRequest, TextListener};
 use crate::server::{Abilities, ModelServer};
 use crate::settings::{Effort, ModelConfig, ModelSettings, Provider};
 use crate::{cache, discover, encode, hygiene, local, net, retry, wire, written_calls};
 use anyhow::Result;
-use circlet_core::message::{Answer, Message, Usage, Withheld, estimate_tokens};
+use circlet_core::message::{Answer, Message, Usage, Withheld};
 use circlet_core::{mask, text};
 use secrecy::SecretString;
 use std::collections::BTreeMap;
@@ -16,11 +17,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 use tracing::Instrument;
 
 const USUAL_CONCURRENCY: usize = 16;
 /// The context length when neither the config nor the server gives one.
 const USUAL_CONTEXT: usize = 128_000;
+/// However steadily it streams, one attempt ends after this many times the timeout.
+const TIMEOUTS_IN_ALL: u32 = 20;
 
 #[cfg(feature = "testing")]
 type ScriptedAnswers = Box<dyn Fn(&ModelRequest) -> Answer + Send + Sync>;
@@ -123,6 +127,7 @@ impl Model {
     async fn attempt_with_retries(
         &self,
         caller: &Caller,
+        meter: &dyn Meter,
         request: &ModelRequest<'_>,
         listener: TextListener<'_>,
     ) -> Result<Answer, Fault> {
@@ -130,11 +135,12 @@ impl Model {
         let attempt = || async {
             // The slot is free for other calls during the wait before a retry.
             let _slot = self.gate.enter(caller).await;
-            let outcome = self.attempt_with_effort(request, listener).await;
+            let bill = Bill::open(meter, self, request.tokens())?;
+            let outcome = self.attempt_with_effort(request, listener, &bill).await;
             if let Err(Fault { kind: FaultKind::Passing | FaultKind::Timeout, .. }) = outcome {
                 was_unreachable.store(true, Ordering::Relaxed);
             }
-            outcome
+            outcome.map(|answer| Answer { usage: bill.close(&answer), ..answer })
         };
         let outcome = retry::with_retries(attempt).await;
         if let Err(Fault { kind: FaultKind::Overflow(Some(length)), .. }) = outcome {
@@ -147,22 +153,34 @@ impl Model {
         outcome
     }
 
-    /// Retries passing faults. Usage is estimated where the service gives none, so that budgets hold.
+    /// Retries passing faults. Usage is estimated where the service gives none.
     pub async fn call(
         &self,
         caller: &Caller,
         request: &ModelRequest<'_>,
         listener: TextListener<'_>,
     ) -> Result<Answer, Fault> {
+        self.call_metered(caller, &Unmetered, request, listener).await
+    }
+
+    /// As [`Self::call`], with each attempt reserved for and settled.
+    pub async fn call_metered(
+        &self,
+        caller: &Caller,
+        meter: &dyn Meter,
+        request: &ModelRequest<'_>,
+        listener: TextListener<'_>,
+    ) -> Result<Answer, Fault> {
         let span = tracing::debug_span!("model_call", model = %self.config.name, provider = %self.config.provider);
         // Behind a pointer, or the futures of its callers nest too deeply for the compiler.
-        let answer: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(self.answer(caller, request, listener));
+        let answer: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(self.answer(caller, meter, request, listener));
         answer.instrument(span).await
     }
 
     async fn answer(
         &self,
         caller: &Caller,
+        meter: &dyn Meter,
         request: &ModelRequest<'_>,
         listener: TextListener<'_>,
     ) -> Result<Answer, Fault> {
@@ -173,7 +191,7 @@ impl Model {
                 listener(text);
             }
         };
-        let mut answer = self.attempt_with_retries(caller, request, &listener).await?;
+        let mut answer = self.attempt_with_retries(caller, meter, request, &listener).await?;
         let has_closed_thought = hygiene::has_unopened_reasoning(&answer.text);
         self.starts_in_thought.fetch_or(has_closed_thought, Ordering::Relaxed);
         // Only a large request corrects the estimate: in a small one, the provider's own framing outweighs the text.
@@ -184,11 +202,6 @@ impl Model {
         }
         if answer.calls.is_empty() && !request.tools.is_empty() {
             answer.calls = hygiene::written_calls(&answer.text);
-        }
-        if answer.usage.input == 0 {
-            let written = estimate_tokens(&answer.text)
-                + answer.calls.iter().map(|call| estimate_tokens(&call.arguments)).sum::<usize>();
-            answer.usage = Usage { input: request.tokens() as i64, output: written as i64, ..Usage::default() };
         }
         let asked = request.messages.get(cache::repeated(request.messages)).map_or("", Message::text);
         answer.text = hygiene::without_copy_of(asked, &hygiene::without_markup(&answer.text)).into();
@@ -215,12 +228,13 @@ impl Model {
         &self,
         request: &ModelRequest<'_>,
         listener: TextListener<'_>,
+        bill: &Bill<'_>,
     ) -> Result<Answer, Fault> {
         let wanted = request.effort.or(self.config.effort);
         let sent = wanted.and_then(|wanted| self.efforts.to_send(wanted));
         let mut instead = sent;
         loop {
-            match (self.attempt(request, instead, listener).await, wanted, sent) {
+            match (self.attempt(request, instead, listener, bill).await, wanted, sent) {
                 (Err(fault), _, Some(rejected)) if instead == sent && effort::is_rejected(&fault) => {
                     instead = effort::fallback(rejected, &fault);
                 }
@@ -240,6 +254,7 @@ impl Model {
         request: &ModelRequest<'_>,
         effort: Option<Effort>,
         listener: TextListener<'_>,
+        bill: &Bill<'_>,
     ) -> Result<Answer, Fault> {
         #[cfg(feature = "testing")]
         if let Some(script) = &self.script {
@@ -258,17 +273,56 @@ impl Model {
         let url = self.config.address().with(outbound.path);
         let client = net::client(&url).map_err(|error| Fault::new(FaultKind::Refused, format!("{error:#}")))?;
         let sent = self.server().authorise(client.post(url)).json(&outbound).send();
-        let mut response = self.within_timeout(sent).await?;
+        bill.note_written(0);
+        let response = self.before(Instant::now() + self.config.timeout.0, sent).await;
+        // A service that is silent may be at work all the same.
+        let response = response.inspect_err(|fault| {
+            if fault.kind != FaultKind::Timeout {
+                bill.waive();
+            }
+        })?;
         if !response.status().is_success() {
+            bill.waive();
             return self.read_failure(response).await;
         }
-        let mut stream = wire::Stream::new(outbound.decoder);
-        while let Some(chunk) = self.within_timeout(response.chunk()).await? {
-            let before = stream.answer.text.len();
-            stream.feed(&chunk)?;
-            if stream.answer.text.len() > before {
+        self.read_stream(response, wire::Stream::new(outbound.decoder), listener, bill).await
+    }
+
+    async fn read_stream(
+        &self,
+        mut response: reqwest::Response,
+        mut stream: wire::Stream,
+        listener: TextListener<'_>,
+        bill: &Bill<'_>,
+    ) -> Result<Answer, Fault> {
+        let timeout = self.config.timeout.0;
+        let end = Instant::now() + timeout * TIMEOUTS_IN_ALL;
+        let (mut deadline, mut heard) = (Instant::now() + timeout, 0);
+        while let Some(chunk) = self.before(deadline, response.chunk()).await? {
+            let before = stream.written();
+            let fed = stream.feed(&chunk);
+            // Keep-alives bring no word, and so no more time.
+            if stream.written() > before {
+                bill.note_written(stream.written());
+                deadline = Instant::now() + timeout;
+            }
+            if let Err(fault) = fed {
+                // An error in place of the first word is how some services turn a request away.
+                if stream.written() == 0 {
+                    bill.waive();
+                }
+                return Err(fault);
+            }
+            if Instant::now() > end {
+                let longest = timeout * TIMEOUTS_IN_ALL;
+                return Err(Fault::new(FaultKind::Refused, format!("the answer had no end after {longest:?}")));
+            }
+            if is_worth_telling(heard, stream.answer.text.len()) {
+                heard = stream.answer.text.len();
                 listener(&stream.answer.text);
             }
+            // A fast stream always has more at hand, and would keep the thread from all other turns.
+            tokio::task::yield_now().await;
         }
         stream.finish(&self.config.name)
     }
@@ -290,12 +344,17 @@ impl Model {
         Err(Fault { retry_after: retry_after.or(fault.retry_after), ..fault })
     }
 
-    async fn within_timeout<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
-        match tokio::time::timeout(self.config.timeout.0, step).await {
+    async fn before<T>(&self, deadline: Instant, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Fault> {
+        match tokio::time::timeout_at(deadline, step).await {
             Ok(outcome) => outcome.map_err(|error| Fault::new(FaultKind::Passing, net::describe(error))),
             Err(_) => Err(Fault::new(FaultKind::Timeout, format!("no answer for {:?}", self.config.timeout.0))),
         }
     }
+}
+
+/// A listener reads the whole text each time, so the longer that is, the more it must have grown.
+fn is_worth_telling(heard: usize, length: usize) -> bool {
+    length > heard + if heard < 2000 { 0 } else { heard / 64 }
 }
 
 /// The config's models. The default one is looked for on first need when the config names none.

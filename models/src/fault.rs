@@ -19,6 +19,8 @@ pub enum FaultKind {
     Overflow(Option<usize>),
     /// The service will not take this request.
     Refused,
+    /// The caller's own budget is spent, so the service was not asked. The message is for the person.
+    Budget,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

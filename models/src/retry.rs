@@ -39,7 +39,7 @@ impl WaitRule {
                 self.has_timed_out = true;
                 WAIT_AFTER_TIMEOUT
             }
-            FaultKind::Account | FaultKind::Overflow(_) | FaultKind::Refused => return None,
+            FaultKind::Account | FaultKind::Overflow(_) | FaultKind::Refused | FaultKind::Budget => return None,
         };
         (wait <= LONGEST_WAIT).then_some(wait)
     }

@@ -6,10 +6,19 @@ use crate::schema;
 use crate::settings::{Effort, ModelConfig};
 use anyhow::Result;
 use circlet_core::message::{Answer, Call, Message, Opaque};
+use circlet_core::text;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-const MAX_ANSWER_BYTES: usize = 32 << 20;
+/// With the framing, which may be fifty times the words.
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+/// Of the text and the calls' arguments: about 250,000 tokens, which is more than any model writes at once.
+const MAX_WORDS_BYTES: usize = 1 << 20;
+/// Each try reads the event from its start.
+const MAX_TRIES_AT_AN_EVENT: usize = 200;
+/// The fields that services fill in even when an event brings nothing.
+const FRAMING: &str =
+    "id item_id object model type role provider system_fingerprint service_tier created_at obfuscation";
 pub(crate) const MAX_CALLS: usize = 64;
 
 /// A request in one provider's format. Serialising it gives the HTTP body.
@@ -104,19 +113,46 @@ pub(crate) struct Stream {
     line: Vec<u8>,
     /// The lines so far of an event that spans several lines.
     unread: Vec<u8>,
+    tries: usize,
     bytes: usize,
+    written: usize,
     is_complete: bool,
+}
+
+/// The bytes of text in an event, reasoning included.
+fn words_in(event: &Value) -> usize {
+    match event {
+        Value::String(words) => words.len(),
+        Value::Array(items) => items.iter().map(words_in).sum(),
+        Value::Object(fields) => {
+            let has_words = |value: &Value| value.is_string() || value.is_array() || value.is_object();
+            let own = fields.iter().filter(|(name, value)| has_words(value) && !text::lists(FRAMING, name));
+            own.map(|(_, value)| words_in(value)).sum()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    }
+}
+
+fn malformed() -> Fault {
+    Fault::new(FaultKind::Passing, "the answer was cut off, or was not in the provider's format")
 }
 
 impl Stream {
     pub fn new(decoder: Box<dyn Decoder>) -> Self {
-        Self { decoder, answer: Answer::default(), line: Vec::new(), unread: Vec::new(), bytes: 0, is_complete: false }
+        let (answer, line, unread) = Default::default();
+        Self { decoder, answer, line, unread, tries: 0, bytes: 0, written: 0, is_complete: false }
+    }
+
+    /// About how many bytes the model has written so far.
+    pub fn written(&self) -> usize {
+        self.written
     }
 
     pub fn feed(&mut self, chunk: &[u8]) -> Result<(), Fault> {
         self.bytes += chunk.len();
-        if self.bytes > MAX_ANSWER_BYTES {
-            return Err(Fault::new(FaultKind::Refused, "the answer is larger than 32 MiB"));
+        let words = self.answer.text.len() + self.answer.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+        if self.bytes > MAX_ANSWER_BYTES || words > MAX_WORDS_BYTES {
+            return Err(Fault::new(FaultKind::Refused, "the answer is too long: over 1 MiB of text, or 64 MiB in all"));
         }
         for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
             self.line.extend(piece);
@@ -146,11 +182,16 @@ impl Stream {
         if !data.ends_with(b"}") || line.starts_with(b"  ") {
             return Ok(());
         }
-        let Ok(event) = serde_json::from_slice::<Value>(&self.unread) else { return Ok(()) };
+        let Ok(event) = serde_json::from_slice::<Value>(&self.unread) else {
+            self.tries += 1;
+            return if self.tries > MAX_TRIES_AT_AN_EVENT { Err(malformed()) } else { Ok(()) };
+        };
         self.unread.clear();
+        self.tries = 0;
         if !event["error"].is_null() {
             return Err(Fault::from_body(None, &event));
         }
+        self.written += words_in(&event);
         self.is_complete |= self.decoder.event(&event, &mut self.answer)?;
         Ok(())
     }
@@ -158,7 +199,7 @@ impl Stream {
     pub fn finish(mut self, model: &str) -> Result<Answer, Fault> {
         self.end_line()?;
         if !self.is_complete || !self.unread.is_empty() {
-            return Err(Fault::new(FaultKind::Passing, "the answer was cut off, or was not in the provider's format"));
+            return Err(malformed());
         }
         self.answer.calls.truncate(MAX_CALLS);
         let mut ids = std::collections::HashSet::new();

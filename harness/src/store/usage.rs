@@ -23,14 +23,36 @@ from_row!(Spend {
 
 from_row!(Tally { day, circle, turns, refusals, tokens, cost });
 
-pub(crate) fn add(db: &Db, day: NaiveDate, identity: &Identity, circle: Circle, usage: Usage, cost: f64) -> Result<()> {
-    let sql =
-        "INSERT INTO usage VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET calls = calls + 1,
-               input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5, cost = cost + ?6,
-               cache_read_tokens = cache_read_tokens + ?7, cache_write_tokens = cache_write_tokens + ?8";
-    let Usage { input, cached, newly_cached, output } = usage;
-    db.run(sql, (day.to_string(), circle, identity, input, output, cost, cached, newly_cached))?;
-    add_to_tally(db, day, circle, (0, 0, usage.input + usage.output, cost))
+/// A change to what someone has spent. Its parts are negative where a reservation is given back.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Charge {
+    pub calls: i64,
+    pub usage: Usage,
+    pub cost: f64,
+}
+
+impl std::ops::Sub for Charge {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        let usage = Usage {
+            input: self.usage.input - other.usage.input,
+            cached: self.usage.cached - other.usage.cached,
+            newly_cached: self.usage.newly_cached - other.usage.newly_cached,
+            output: self.usage.output - other.usage.output,
+        };
+        Self { calls: self.calls - other.calls, usage, cost: self.cost - other.cost }
+    }
+}
+
+pub(crate) fn add(db: &Db, day: NaiveDate, identity: &Identity, circle: Circle, charge: Charge) -> Result<()> {
+    let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?9, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
+        calls = calls + ?9, input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5,
+        cost = max(cost + ?6, 0.0), cache_read_tokens = cache_read_tokens + ?7,
+        cache_write_tokens = cache_write_tokens + ?8";
+    let Charge { calls, usage: Usage { input, cached, newly_cached, output }, cost } = charge;
+    db.run(sql, (day.to_string(), circle, identity, input, output, cost, cached, newly_cached, calls))?;
+    add_to_tally(db, day, circle, (0, 0, input + output, cost))
 }
 
 pub(crate) fn count_turn(db: &Db, day: NaiveDate, circle: Circle) -> Result<()> {
@@ -48,7 +70,7 @@ fn add_to_tally(
     (turns, refusals, tokens, cost): (i64, i64, i64, f64),
 ) -> Result<()> {
     let sql = "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET turns = turns + ?3,
-               refusals = refusals + ?4, tokens = tokens + ?5, cost = cost + ?6";
+               refusals = refusals + ?4, tokens = tokens + ?5, cost = max(cost + ?6, 0.0)";
     db.run(sql, (day.to_string(), circle, turns, refusals, tokens, cost)).map(drop)
 }
 
@@ -62,7 +84,14 @@ pub(crate) fn tokens_of_circle(db: &Db, day: NaiveDate, circle: Circle) -> Resul
 }
 
 pub(crate) fn spending_since(db: &Db, day: NaiveDate) -> Result<Vec<Spend>> {
-    db.all("SELECT * FROM usage WHERE day >= ? ORDER BY day DESC, circle, identity", [day.to_string()])
+    db.all("SELECT * FROM usage WHERE day >= ? AND calls > 0 ORDER BY day DESC, circle, identity", [day.to_string()])
+}
+
+/// Of the latest day from `first` on that is before `before`.
+pub(crate) fn spending_of_last_day(db: &Db, first: NaiveDate, before: Option<&str>) -> Result<Vec<Spend>> {
+    let sql = "SELECT * FROM usage WHERE calls > 0
+        AND day = (SELECT max(day) FROM usage WHERE day >= ? AND day < ? AND calls > 0) ORDER BY circle, identity";
+    db.all(sql, (first.to_string(), before.unwrap_or("9999")))
 }
 
 pub(crate) fn tallies_since(db: &Db, day: NaiveDate) -> Result<Vec<Tally>> {
