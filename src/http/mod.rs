@@ -1,4 +1,5 @@
 //! The HTTP server: its routes, and the checks that come before any of them.
+mod connections;
 mod conversation;
 mod gateway;
 mod listener;

@@ -51,7 +51,7 @@ impl From<Unadmitted> for Problem {
         match refusal {
             Unadmitted::Closed => Self::new(StatusCode::FORBIDDEN, refusal.to_string()),
             Unadmitted::TooLong => Self::new(StatusCode::PAYLOAD_TOO_LARGE, refusal.to_string()),
-            Unadmitted::TooFast(wait) => Self::later(refusal.to_string(), wait),
+            Unadmitted::TooFast(wait) | Unadmitted::OverQuota(wait) => Self::later(refusal.to_string(), wait),
         }
     }
 }
