@@ -1,8 +1,9 @@
-//! Passages of workspace documents, for `kb_search` and for the public folder. Each version of a file has its own shelf
-//! in an index in memory.
+//! Passages of one folder's documents, for `kb_search` and for the public folder. Each version of a file has its own
+//! shelf in an index in memory.
 
 use anyhow::Result;
 use circlet_memory::{Entry, Index, Query, Shelf};
+use circlet_sandbox::helper::Stop;
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -10,12 +11,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const PASSAGE_BYTES: usize = 900;
-const MAX_PASSAGES: usize = 100_000;
 /// So that no one file takes the room of all others.
 const MAX_FILE_PASSAGES: usize = 12_000;
-/// After this, one search begins to read no more files.
-const MAX_READING_TIME: Duration = Duration::from_secs(20);
-const RESULTS: usize = 6;
+pub(super) const RESULTS: usize = 6;
+const YET_TO_BE_READ: &str = "it is yet to be read; search again";
+const TOO_SLOW: &str = "it is slow to read, so only read and grep open it";
 const NO_ROOM: &str = "the index is full, and only grep searches it";
 
 /// The inode, the length and the time of the last change.
@@ -31,8 +31,18 @@ pub(crate) struct Extract {
     pub is_passing: bool,
 }
 
-type Reader<'a> = &'a dyn Fn(&Path) -> Extract;
+/// How one search reads the files that are new to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub read: &'a dyn Fn(&Path, &Stop) -> Extract,
+    pub stop: &'a Stop,
+    /// After this, no more files are begun.
+    pub until: Instant,
+    /// A file that takes longer is left to searches that have more patience.
+    pub patience_for_each: Option<Duration>,
+}
 
+#[derive(Default)]
 pub(crate) struct Found {
     pub passages: Vec<(PathBuf, String)>,
     /// The files that were not searched in full, each with the reason.
@@ -46,20 +56,31 @@ struct Indexed {
     gap: Option<String>,
 }
 
-#[derive(Default)]
 pub(crate) struct Documents {
+    max_passages: usize,
     index: Index,
     files: HashMap<PathBuf, Indexed>,
     /// The passage with the index's id N is at N - 1.
     passages: Vec<(PathBuf, String)>,
     /// How many versions of files have been indexed, outdated ones included.
     shelves: u64,
+    /// The files that an impatient search has given up on.
+    slow: HashMap<PathBuf, Version>,
 }
 
 impl Documents {
+    pub fn with_room_for(max_passages: usize) -> Self {
+        let (index, files, passages, slow) = Default::default();
+        Self { max_passages, index, files, passages, shelves: 0, slow }
+    }
+
+    pub fn passage_count(&self) -> usize {
+        self.passages.len()
+    }
+
     /// Searches exactly the `files` given, reading those that are new or changed.
-    pub fn search(&mut self, files: impl Iterator<Item = PathBuf>, query: &str, read: Reader) -> Result<Found> {
-        let (open, skipped) = self.open(files, read);
+    pub fn search(&mut self, files: impl Iterator<Item = PathBuf>, query: &str, reading: Reading) -> Result<Found> {
+        let (open, skipped) = self.open(files, reading);
         let query = Query { text: query, vector: None, now: chrono::Utc::now().into(), limit: RESULTS };
         let hits = self.index.search(&query, &|shelf| open.contains(&shelf))?;
         Ok(Found { passages: hits.iter().map(|hit| self.passages[hit.id as usize - 1].clone()).collect(), skipped })
@@ -70,40 +91,58 @@ impl Documents {
         &mut self,
         files: impl Iterator<Item = PathBuf>,
         text: &str,
-        read: Reader,
+        reading: Reading,
     ) -> Result<Vec<(PathBuf, String)>> {
-        let (open, _) = self.open(files, read);
+        let (open, _) = self.open(files, reading);
         let ids = self.index.word_matches(text, RESULTS, &|shelf| open.contains(&shelf))?;
         Ok(ids.into_iter().map(|id| self.passages[id as usize - 1].clone()).collect())
     }
 
-    fn open(&mut self, files: impl Iterator<Item = PathBuf>, read: Reader) -> (HashSet<Shelf>, Vec<(PathBuf, String)>) {
+    fn open(
+        &mut self,
+        files: impl Iterator<Item = PathBuf>,
+        reading: Reading,
+    ) -> (HashSet<Shelf>, Vec<(PathBuf, String)>) {
         let mut files: Vec<_> = files.filter_map(|path| Some((std::fs::metadata(&path).ok()?, path))).collect();
         // Where there is no room or time for all, it is the largest that are left out.
         files.sort_by_key(|(about, _)| about.len());
-        let is_crowded_out =
-            self.passages.len() >= MAX_PASSAGES && files.iter().any(|(about, path)| self.known(path, about).is_none());
+        let is_crowded_out = self.passages.len() >= self.max_passages
+            && files.iter().any(|(about, path)| self.known(path, about).is_none());
         let is_mostly_outdated = self.shelves > 2 * self.files.len() as u64;
         if is_crowded_out || is_mostly_outdated {
-            *self = Self::default();
+            *self = Self::with_room_for(self.max_passages);
         }
-        let (began, mut open, mut skipped) = (Instant::now(), HashSet::new(), Vec::new());
+        let (mut open, mut skipped) = (HashSet::new(), Vec::new());
         for (about, path) in files {
             let indexed = match self.known(&path, &about) {
                 Some(indexed) => Ok(indexed),
-                None if began.elapsed() > MAX_READING_TIME => Err("it is yet to be read; search again".into()),
-                None if self.passages.len() >= MAX_PASSAGES => {
+                None if Instant::now() > reading.until => Err(YET_TO_BE_READ.into()),
+                None if self.passages.len() >= self.max_passages => {
                     Ok(self.add(&path, &about, Extract { gap: Some(NO_ROOM.into()), ..Extract::default() }))
                 }
-                None => match read(&path) {
-                    Extract { is_passing: true, gap, .. } => Err(gap.unwrap_or_default()),
-                    extract => Ok(self.add(&path, &about, extract)),
-                },
+                None => self.read(&path, &about, reading),
             };
             open.extend(indexed.as_ref().ok().map(|indexed| indexed.shelf));
             skipped.extend(indexed.map_or_else(Some, |indexed| indexed.gap).map(|why| (path, why)));
         }
         (open, skipped)
+    }
+
+    /// The error says why it is not indexed for now.
+    fn read(&mut self, path: &Path, about: &Metadata, reading: Reading) -> Result<Indexed, String> {
+        let Reading { read, stop, patience_for_each, .. } = reading;
+        if patience_for_each.is_some() && self.slow.get(path) == Some(&version(about)) {
+            return Err(TOO_SLOW.into());
+        }
+        let own_stop = patience_for_each.map_or_else(|| stop.clone(), |patience| stop.or_after(patience));
+        match read(path, &own_stop) {
+            Extract { is_passing: true, .. } if own_stop.is_set() && !stop.is_set() => {
+                self.slow.insert(path.into(), version(about));
+                Err(TOO_SLOW.into())
+            }
+            Extract { is_passing: true, gap, .. } => Err(gap.unwrap_or_default()),
+            extract => Ok(self.add(path, about, extract)),
+        }
     }
 
     fn known(&self, path: &Path, about: &Metadata) -> Option<Indexed> {

@@ -6,7 +6,7 @@ use crate::context::TurnContext;
 use crate::extensions::Skills;
 use crate::file_labels::FileView;
 use crate::installation::Installation;
-use crate::recall::{Documents, Recall};
+use crate::recall::{Library, Recall};
 use crate::store::Db;
 use crate::{background, posts};
 use anyhow::{Context, Result, bail};
@@ -16,7 +16,6 @@ use circlet_core::ids::TurnId;
 use circlet_core::post::Content;
 use circlet_core::release::Release;
 use circlet_sandbox::helper::Stop;
-use parking_lot::Mutex;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -49,7 +48,7 @@ pub struct CallContext<'a> {
     pub(crate) installation: &'a Arc<Installation>,
     pub(crate) recall: &'a Arc<Recall>,
     pub(crate) skills: &'a Skills,
-    pub(crate) documents: &'a Arc<Mutex<Documents>>,
+    pub(crate) library: &'a Arc<Library>,
     pub(super) tools: &'a Toolbox,
     pub(crate) turn: &'a TurnContext,
     pub(crate) turn_id: TurnId,

@@ -5,20 +5,28 @@ use crate::background;
 use crate::context::TurnContext;
 use crate::installation::Installation;
 use crate::public_folder;
-use crate::recall::Documents;
+use crate::recall::{Documents, Reading};
 use anyhow::Result;
 use circlet_core::checkpoint::Passage;
 use circlet_core::guard::paths::PUBLIC_FOLDER;
 use parking_lot::Mutex;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// Every message looks at each file's date, so there must not be many.
 const MAX_FILES: usize = 200;
+const MAX_PASSAGES: usize = 100_000;
+const READING_TIME: Duration = Duration::from_secs(20);
 
 /// It has an index of its own, so that no member's file can hold up a stranger's answer.
-#[derive(Default)]
 pub(crate) struct PublicFiles(Arc<Mutex<Documents>>);
+
+impl Default for PublicFiles {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Documents::with_room_for(MAX_PASSAGES))))
+    }
+}
 
 impl PublicFiles {
     /// Best first.
@@ -32,8 +40,9 @@ impl PublicFiles {
         background::stoppable(move |stop| {
             let folder = workspace.join(PUBLIC_FOLDER);
             let files = walk::files(&view, &folder, std::slice::from_ref(&folder)).take(MAX_FILES);
-            let read = |path: &Path| walk::extract(path, |bytes| circlet_documents::read_as_prose(bytes, stop));
-            let found = documents.lock().matching(files, &text, &read)?;
+            let until = Instant::now() + READING_TIME;
+            let reading = Reading { read: &walk::extract_prose, stop, until, patience_for_each: None };
+            let found = documents.lock().matching(files, &text, reading)?;
             let passage = |(path, text): (PathBuf, String)| Passage {
                 authorship: view.authorship(&path),
                 path: path.strip_prefix(&workspace).unwrap_or(&path).to_string_lossy().into_owned(),

@@ -13,7 +13,7 @@ use crate::extensions::Skills;
 use crate::file_labels::FileView;
 use crate::guard::{self, Judged, Permit, Verdict};
 use crate::installation::Installation;
-use crate::recall::{Documents, Recall};
+use crate::recall::{Library, Recall};
 use crate::store;
 use anyhow::{Context, Result};
 use circlet_core::authorship::Authorship;
@@ -29,7 +29,6 @@ use circlet_core::policy::{Policy, TOOL_FINDER};
 use circlet_core::rule::{Refusal, Rule};
 use circlet_core::{mask, text};
 use futures_util::FutureExt;
-use parking_lot::Mutex;
 use std::sync::Arc;
 
 pub struct Toolbox {
@@ -37,7 +36,7 @@ pub struct Toolbox {
     recall: Arc<Recall>,
     skills: Arc<Skills>,
     pub(crate) mcp: Arc<McpServers>,
-    documents: Arc<Mutex<Documents>>,
+    library: Arc<Library>,
     pub(crate) public: PublicFiles,
     actions: Vec<Arc<ToolSpec>>,
     pub(crate) probe: Option<Arc<dyn Probe>>,
@@ -60,7 +59,7 @@ impl Toolbox {
             recall,
             skills,
             mcp,
-            documents: Arc::default(),
+            library: Arc::default(),
             public: PublicFiles::default(),
             actions,
             probe,
@@ -145,12 +144,12 @@ impl Toolbox {
         let authorship = confirmer.map_or_else(|| turn.labels.authorship(), |person| person.authorship());
         let permitted = Arc::new(PermittedCall { facts, reach, files, authorship });
         let PermittedCall { facts, files, .. } = &*permitted;
-        let Self { installation, recall, skills, documents, .. } = self;
+        let Self { installation, recall, skills, library, .. } = self;
         let context = CallContext {
             installation,
             recall,
             skills,
-            documents,
+            library,
             tools: self,
             turn,
             turn_id,

@@ -9,19 +9,57 @@ use circlet_core::guard::paths;
 use circlet_core::mask;
 use circlet_core::phrases::Phrase;
 use circlet_documents::{Document, Format, ReadError, has_document_ending, scanned_page};
+use circlet_sandbox::helper::Stop;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const MAX_FILES: usize = 20_000;
 pub(super) const MAX_HITS: usize = 200;
 const MAX_NAMED: usize = 10;
-pub(super) const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(20);
 
-/// The regular files under `start` that may be read, without those that git ignores.
-pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> impl Iterator<Item = PathBuf> + use<> {
+/// The regular files under a folder that may be read, without those that git ignores.
+pub(crate) struct Walk {
+    entries: Box<dyn Iterator<Item = ignore::DirEntry>>,
+    files_left: usize,
+    began: Instant,
+    was_cut: bool,
+}
+
+impl Iterator for Walk {
+    type Item = PathBuf;
+
+    fn next(&mut self) -> Option<PathBuf> {
+        for entry in self.entries.by_ref() {
+            if self.files_left == 0 || self.began.elapsed() >= MAX_SEARCH_TIME {
+                self.was_cut = true;
+                break;
+            }
+            if entry.file_type().is_some_and(|kind| kind.is_file()) {
+                self.files_left -= 1;
+                return Some(entry.into_path());
+            }
+        }
+        None
+    }
+}
+
+impl Walk {
+    /// Says so if the walk has ended before the files did.
+    pub(super) fn owning_up(&self, mut output: ToolOutput) -> ToolOutput {
+        if self.was_cut {
+            let seconds = MAX_SEARCH_TIME.as_secs();
+            output.text += &format!(
+                "\n[A search ends after {MAX_FILES} files or {seconds} s, and this one did. Give a narrower path.]"
+            );
+        }
+        output
+    }
+}
+
+pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> Walk {
     let mut roots = paths::common(&[start.into()], readable);
     let map = files.map.clone();
-    let began = Instant::now();
     roots.sort();
     roots.dedup_by(|inner, outer| inner.starts_with(outer));
     let walk_root = move |root: PathBuf| {
@@ -31,11 +69,10 @@ pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> imp
         walk.hidden(false).parents(false).git_global(false).sort_by_file_name(Ord::cmp);
         let is_open = may_enter(&root);
         walk.filter_entry(move |entry| entry.file_name() != ".git" && may_enter(entry.path()));
-        walk.build().flatten().take_while(move |_| is_open && began.elapsed() < MAX_SEARCH_TIME)
+        walk.build().flatten().take_while(move |_| is_open)
     };
-    let files =
-        roots.into_iter().flat_map(walk_root).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.map(ignore::DirEntry::into_path).take(MAX_FILES)
+    let entries = Box::new(roots.into_iter().flat_map(walk_root));
+    Walk { entries, files_left: MAX_FILES, began: Instant::now(), was_cut: false }
 }
 
 pub(super) fn report(files: &FileView, hits: impl Iterator<Item = (PathBuf, String)>, when_empty: &str) -> ToolOutput {
@@ -56,6 +93,10 @@ pub(super) fn with_skipped(mut output: ToolOutput, files: &FileView, skipped: &[
         output.text += &format!("\n[Nor were {} more files.]", skipped.len() - MAX_NAMED);
     }
     output
+}
+
+pub(super) fn extract_prose(path: &Path, stop: &Stop) -> Extract {
+    extract(path, |bytes| circlet_documents::read_as_prose(bytes, stop))
 }
 
 /// A file's text for a search, as `read` turns its bytes into a document.

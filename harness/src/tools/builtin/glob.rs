@@ -5,11 +5,13 @@ use crate::tools::call::{CallContext, PermittedCall};
 use crate::tools::output::ToolOutput;
 use crate::tools::tool::Tool;
 use crate::tools::walk;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::PathBuf;
+
+const MAX_PATTERN_BYTES: usize = 4096;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Glob {
@@ -31,6 +33,7 @@ impl Tool for Glob {
         context
             .on_disk(move |PermittedCall { reach, files, .. }| {
                 let whole = self.pattern.trim();
+                ensure!(whole.len() <= MAX_PATTERN_BYTES, "pattern is longer than {MAX_PATTERN_BYTES} bytes");
                 let fixed = whole[..whole.find(['*', '?', '[', '{']).unwrap_or(whole.len())]
                     .rfind('/')
                     .map_or(0, |slash| slash + 1);
@@ -41,16 +44,16 @@ impl Tool for Glob {
                     .literal_separator(whole.contains('/'))
                     .build()
                     .context("pattern is not a glob")?;
-                let matcher = matcher.compile_matcher();
+                // A set reports a pattern that is too intricate, where a single glob would panic.
+                let matcher = globset::GlobSet::new([matcher]).context("pattern is too intricate")?;
                 let fits = |path: &PathBuf| {
                     path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest))
                         || fixed == 0 && path.file_name().is_some_and(|name| matcher.is_match(name))
                 };
-                Ok(walk::report(
-                    files,
-                    walk::files(files, &start, &reach.read).filter(fits).map(|path| (path, String::new())),
-                    "[No file fits.]",
-                ))
+                let mut walk = walk::files(files, &start, &reach.read);
+                let hits = walk.by_ref().filter(fits).map(|path| (path, String::new()));
+                let output = walk::report(files, hits, "[No file fits.]");
+                Ok(walk.owning_up(output))
             })
             .await
     }

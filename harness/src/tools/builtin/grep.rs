@@ -5,13 +5,12 @@ use crate::tools::call::{CallContext, PermittedCall};
 use crate::tools::output::ToolOutput;
 use crate::tools::paging;
 use crate::tools::tool::Tool;
-use crate::tools::walk::{self, MAX_HITS, MAX_SEARCH_TIME};
+use crate::tools::walk::{self, MAX_HITS};
 use anyhow::{Context, Result};
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Subject, Touches};
 use circlet_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::time::Instant;
 
 const SHOWN_LETTERS: usize = 300;
 
@@ -41,17 +40,14 @@ impl Tool for Grep {
                     .build()
                     .context("pattern is not a regular expression")?;
                 let start = if let Subject::Search(Some(path)) = facts.subject() { path } else { &files.map.base };
-                let (began, mut skipped) = (Instant::now(), Vec::new());
-                let hits = walk::files(files, start, &reach.read).take_while(|_| !stop.is_set()).flat_map(|path| {
+                let (mut walk, mut skipped) = (walk::files(files, start, &reach.read), Vec::new());
+                let hits = walk.by_ref().take_while(|_| !stop.is_set()).flat_map(|path| {
                     let Extract { text, gap, .. } = walk::extract(&path, |bytes| circlet_documents::read(bytes, stop));
                     skipped.extend(gap.map(|why| (path.clone(), why)));
                     matches(&pattern, &text).take(MAX_HITS).map(|hit| (path.clone(), hit)).collect::<Vec<_>>()
                 });
-                let mut output = walk::report(files, hits, "[No match.]");
-                if began.elapsed() >= MAX_SEARCH_TIME {
-                    output.text += "\n[The search ran out of time. Give a narrower path.]";
-                }
-                Ok(walk::with_skipped(output, files, &skipped))
+                let output = walk::report(files, hits, "[No match.]");
+                Ok(walk::with_skipped(walk.owning_up(output), files, &skipped))
             })
             .await
     }

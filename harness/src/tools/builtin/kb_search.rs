@@ -1,5 +1,6 @@
 //! `kb_search`: the best passages in the files that its permit reaches.
 
+use crate::recall::LibrarySearch;
 use crate::tools::call::{CallContext, PermittedCall};
 use crate::tools::output::ToolOutput;
 use crate::tools::tool::Tool;
@@ -8,7 +9,6 @@ use anyhow::Result;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, Touches};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::path::Path;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct KbSearch {
@@ -27,14 +27,23 @@ impl Tool for KbSearch {
     }
 
     async fn run(self, context: &CallContext<'_>) -> Result<ToolOutput> {
-        let documents = context.documents.clone();
+        let (library, inboxes) = (context.library.clone(), context.turn.inboxes());
         context
             .with_readers(move |PermittedCall { reach, files, .. }, stop| {
-                let read = |path: &Path| walk::extract(path, |bytes| circlet_documents::read_as_prose(bytes, stop));
-                let found =
-                    documents.lock().search(walk::files(files, &files.map.base, &reach.read), &self.query, &read)?;
+                let workspace = &files.map.workspace;
+                let search = LibrarySearch {
+                    query: &self.query,
+                    base: &files.map.base,
+                    inbox: &workspace.join("inbox"),
+                    own_inboxes: &inboxes.iter().map(|own| workspace.join(own)).collect::<Vec<_>>(),
+                    read: &walk::extract_prose,
+                    stop,
+                };
+                let mut walk = walk::files(files, &files.map.base, &reach.read);
+                let found = library.search(walk.by_ref(), &search)?;
                 let hits = found.passages.into_iter().map(|(path, passage)| (path, format!(":\n{passage}\n")));
-                Ok(walk::with_skipped(walk::report(files, hits, "[No passage found.]"), files, &found.skipped))
+                let output = walk.owning_up(walk::report(files, hits, "[No passage found.]"));
+                Ok(walk::with_skipped(output, files, &found.skipped))
             })
             .await
     }
