@@ -4,6 +4,9 @@ use circlet_core::text;
 use serde::Serialize;
 use std::io::Write;
 
+/// A table's columns are as wide as this many of its rows need.
+const MEASURED_ROWS: usize = 1000;
+
 /// As `println!`, but exits quietly instead of panicking when the pipe is closed.
 macro_rules! say {
     ($($argument:tt)*) => {
@@ -54,43 +57,90 @@ impl Output {
         heading: &str,
         row: impl Fn(&T) -> Vec<String>,
     ) -> anyhow::Result<()> {
+        self.stream_as(items.iter().map(Ok), |item| json(item), heading, |item| row(item))
+    }
+
+    /// As [`Self::list`], for more items than fit in memory.
+    pub fn stream<T: Serialize>(
+        self,
+        items: impl Iterator<Item = anyhow::Result<T>>,
+        heading: &str,
+        row: impl Fn(&T) -> Vec<String>,
+    ) -> anyhow::Result<()> {
+        self.stream_as(items, |item| serde_json::json!(item), heading, row)
+    }
+
+    fn stream_as<T>(
+        self,
+        items: impl Iterator<Item = anyhow::Result<T>>,
+        json: impl Fn(&T) -> serde_json::Value,
+        heading: &str,
+        row: impl Fn(&T) -> Vec<String>,
+    ) -> anyhow::Result<()> {
+        let mut printer = Printer::default();
         if self.json {
-            say!("{}", serde_json::Value::Array(items.iter().map(json).collect()));
+            printer.add("[");
+            for (at, item) in items.enumerate() {
+                printer.add(&format!("{}{}", if at > 0 { "," } else { "" }, json(&item?)));
+            }
+            printer.add("]\n");
             return Ok(());
         }
-        if items.is_empty() {
+        let cut = |cells: Vec<String>| cells.iter().map(|cell| text::excerpt(cell, 160)).collect::<Vec<_>>();
+        let mut rows = items.map(|item| anyhow::Ok(cut(row(&item?))));
+        let heading = Ok(heading.split('\t').map(String::from).collect());
+        let first =
+            [heading].into_iter().chain(rows.by_ref().take(MEASURED_ROWS)).collect::<anyhow::Result<Vec<_>>>()?;
+        if first.len() == 1 {
             eprintln!("There are none.");
             return Ok(());
         }
-        let mut rows: Vec<Vec<String>> = vec![heading.split('\t').map(String::from).collect()];
-        for item in items {
-            rows.push(row(item).iter().map(|cell| text::excerpt(cell, 160)).collect());
-        }
-        for line in align(&rows, "  ") {
-            say!("{}", text::reveal(&line));
+        let widths = widths(&first);
+        for row in first.into_iter().map(Ok).chain(rows) {
+            printer.add(&format!("{}\n", text::reveal(&padded(&row?, &widths, "  "))));
         }
         Ok(())
     }
 }
 
+/// Prints in large pieces, and the rest when it is dropped.
+#[derive(Default)]
+struct Printer(String);
+
+impl Printer {
+    fn add(&mut self, text: &str) {
+        self.0 += text;
+        if self.0.len() > 64 << 10 {
+            write(&std::mem::take(&mut self.0));
+        }
+    }
+}
+
+impl Drop for Printer {
+    fn drop(&mut self) {
+        write(&self.0);
+    }
+}
+
 /// Pads each column to its widest cell, but to no more than 40 characters.
 pub fn align(rows: &[Vec<String>], gap: &str) -> Vec<String> {
+    let widths = widths(rows);
+    rows.iter().map(|row| padded(row, &widths, gap)).collect()
+}
+
+fn widths(rows: &[Vec<String>]) -> Vec<usize> {
     const WIDEST: usize = 40;
     let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| console::measure_text_width(cell))
-            .max()
-            .unwrap_or(0)
-            .min(WIDEST)
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| console::measure_text_width(cell)).max().unwrap_or(0).min(WIDEST)
     };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(&widths).map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
-        cells.collect::<Vec<_>>().join(gap).trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    (0..rows.first().map_or(0, Vec::len)).map(width).collect()
+}
+
+fn padded(row: &[String], widths: &[usize], gap: &str) -> String {
+    let cells =
+        row.iter().zip(widths).map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None));
+    cells.collect::<Vec<_>>().join(gap).trim_end().to_owned()
 }
 
 /// A row's cells, from anything that can be displayed.

@@ -69,11 +69,18 @@ impl<'a> Chain<'a> {
 
     /// All entries, oldest first.
     pub fn entries(&self) -> Result<Vec<Value>> {
-        let parse = |(index, line): (usize, std::io::Result<Vec<u8>>)| {
-            serde_json::from_slice(&line?)
-                .with_context(|| format!("{}: line {} is damaged", self.path.display(), index + 1))
+        self.each_entry()?.collect()
+    }
+
+    /// As [`Self::entries`], one at a time. The log goes on growing meanwhile, however slowly they are taken.
+    pub fn each_entry(&self) -> Result<impl Iterator<Item = Result<Value>>> {
+        let mut file = self.flush()?;
+        let length = file.metadata()?.len();
+        file.rewind().and_then(|()| file.unlock())?;
+        let parse = |(line, number): (std::io::Result<Vec<u8>>, usize)| {
+            serde_json::from_slice(&line?).with_context(|| format!("{}: line {number} is damaged", self.path.display()))
         };
-        self.lines()?.enumerate().map(parse).collect()
+        Ok(BufReader::new(file.take(length)).split(b'\n').zip(1..).map(parse))
     }
 
     /// The entries in the last `bytes` of the file, newest first.

@@ -5,18 +5,20 @@ use crate::file_labels::{self, VouchError};
 use crate::guard::Verdict;
 use crate::installation::Installation;
 use crate::tools::{self, Toolbox, walk};
-use crate::{paths, policy_file, store};
+use crate::{pages, paths, policy_file, store};
 use anyhow::{Result, ensure};
 use circlet_core::address::Address;
 use circlet_core::authorship::Authors;
 use circlet_core::checkpoint::Checkpoint;
 use circlet_core::circle::Circle;
+use circlet_core::guard::Grounds;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RoomId, TurnId};
 use circlet_core::labels::Labels;
 use circlet_core::message::Call;
 use circlet_core::person::Person;
 use circlet_core::phrases::{self, Language};
+use circlet_core::policy::Policy;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::rule::{Decision, Rule};
 use serde::Serialize;
@@ -41,7 +43,8 @@ pub struct ChangedDecision {
     pub rule: Rule,
 }
 
-const REPLAYED_AT_ONCE: u32 = 500;
+/// A replay works out the folders of each room once, and keeps this many.
+const MAX_KEPT_MAPS: usize = 1000;
 
 pub struct Oversight {
     pub(crate) installation: Arc<Installation>,
@@ -109,30 +112,39 @@ impl Oversight {
 
     /// The stored decisions that would change if this file were the home's overlay, oldest first.
     pub fn replay(&self, overlay: &Path) -> Result<Vec<ChangedDecision>> {
+        self.replay_each(overlay)?.collect()
+    }
+
+    /// As [`Self::replay`], one at a time.
+    pub fn replay_each(&self, overlay: &Path) -> Result<impl Iterator<Item = Result<ChangedDecision>>> {
         // A home need not have an overlay, but one that is named must be there.
         ensure!(overlay.is_file(), "there is no file {}", overlay.display());
-        let policy = policy_file::load(overlay, &self.installation.config, tools::builtin::could_exist)?;
-        let (mut changed, mut maps, mut done) = (Vec::new(), HashMap::new(), 0);
-        loop {
-            let stored = self.installation.store.read(|db| store::decisions::after(db, done, REPLAYED_AT_ONCE))?;
-            let Some((last, ..)) = stored.last() else { return Ok(changed) };
-            done = *last;
-            for (_, turn, grounds) in stored {
-                let map = match maps.entry((grounds.base.clone(), grounds.inboxes.clone(), grounds.circle())) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(place) => {
-                        let mut map =
-                            paths::map_with_inboxes(&self.installation.home, &grounds.base, &grounds.inboxes, &policy);
-                        crate::extensions::open_skills(&self.installation, &policy, grounds.circle(), &mut map)?;
-                        place.insert(map)
-                    }
-                };
-                let (now, rule) = grounds.decide_again(&policy, map);
-                if now != grounds.was {
-                    changed.push(ChangedDecision { turn, tool: grounds.tool().into(), was: grounds.was, now, rule });
-                }
+        Ok(self.changed_by(policy_file::load(overlay, &self.installation.config, tools::builtin::could_exist)?))
+    }
+
+    pub(crate) fn changed_by(&self, policy: Policy) -> impl Iterator<Item = Result<ChangedDecision>> {
+        let installation = &self.installation;
+        let stored = pages::rows(|last: Option<&(i64, TurnId, Grounds)>| {
+            installation.store.read(|db| store::decisions::after(db, last.map_or(0, |(place, ..)| *place), pages::ROWS))
+        });
+        let mut maps = HashMap::new();
+        let mut decide_again = move |turn, grounds: Grounds| {
+            if maps.len() >= MAX_KEPT_MAPS {
+                maps.clear();
             }
-        }
+            let map = match maps.entry((grounds.base.clone(), grounds.inboxes.clone(), grounds.circle())) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => {
+                    let mut map = paths::map_with_inboxes(&installation.home, &grounds.base, &grounds.inboxes, &policy);
+                    crate::extensions::open_skills(installation, &policy, grounds.circle(), &mut map)?;
+                    place.insert(map)
+                }
+            };
+            let (now, rule) = grounds.decide_again(&policy, map);
+            let change = ChangedDecision { turn, tool: grounds.tool().into(), was: grounds.was, now, rule };
+            Ok((now != grounds.was).then_some(change))
+        };
+        stored.filter_map(move |stored| stored.and_then(|(_, turn, grounds)| decide_again(turn, grounds)).transpose())
     }
 
     /// Where a path from the workspace leads, if the guard would let this person read it.

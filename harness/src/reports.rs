@@ -1,9 +1,9 @@
 //! What the command line, the chat commands and the portal tell people about the system.
 
-use crate::audit;
 use crate::channel::{self, ChannelStatus};
 use crate::installation::Installation;
 use crate::store::{self, Db};
+use crate::{audit, pages};
 use anyhow::Result;
 use chrono::NaiveDate;
 use circlet_core::chain_head::Head;
@@ -144,6 +144,21 @@ impl Reports {
     /// Newest first.
     pub fn turns(&self, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>> {
         self.installation.store.read(|db| store::turns::list(db, filter, limit))
+    }
+
+    /// Newest first, however many there are.
+    pub fn all_turns(&self) -> impl Iterator<Item = Result<Turn>> {
+        pages::rows(|last: Option<&Turn>| {
+            self.turns(&TurnFilter { before: last.map(|turn| turn.id), ..TurnFilter::default() }, pages::ROWS)
+        })
+    }
+
+    /// As [`Self::spending_since`], a day at a time.
+    pub fn spending_by_day(&self, first: NaiveDate) -> impl Iterator<Item = Result<Spend>> {
+        pages::rows(move |last: Option<&Spend>| {
+            let before = last.map(|spend| spend.day.as_str());
+            self.installation.store.read(|db| store::usage::spending_of_last_day(db, first, before))
+        })
     }
 
     pub fn spending_since(&self, day: NaiveDate) -> Result<Vec<Spend>> {

@@ -153,6 +153,11 @@ impl Index {
                 break;
             }
         }
+        self.refresh_without_new_records(files, source)
+    }
+
+    /// As [`Self::refresh`], for when there are more new records than a search can wait for.
+    pub fn refresh_without_new_records(&mut self, files: &Files, source: &dyn Source) -> Result<()> {
         for id in source.erased(self.erasures)? {
             self.erase(id);
             self.erasures += 1;

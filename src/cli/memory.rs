@@ -1,5 +1,6 @@
 //! `memory`.
 
+use super::progress::Progress;
 use super::times::shown;
 use crate::channels;
 use crate::output::{self, Output};
@@ -10,7 +11,6 @@ use circlet_core::ids::RecordId;
 use circlet_harness::engine::Engine;
 use circlet_harness::leaving::record_entry;
 use circlet_harness::recall::{Search, import};
-use circlet_models::hub;
 use clap::Subcommand;
 use serde_json::json;
 use std::io::BufRead;
@@ -67,9 +67,10 @@ impl MemoryCommand {
             Self::Import { file, circle, background } => {
                 let items = import::read(&file, engine.config.timezone)?;
                 let total = items.len();
-                let bar = hub::progress(items.len() as u64, "importing {wide_bar} {pos}/{len}");
-                let added = engine.recall.import(items, circle, || bar.inc(1))?;
-                bar.finish_and_clear();
+                let _under_way = engine.recall.begin_import()?;
+                let mut progress = Progress::of("importing", Some(total));
+                let added = engine.recall.import(items, circle, || progress.add(1))?;
+                drop(progress);
                 catch_up(engine, !background)
                     .await
                     .context("the records are stored, and found by their words, but not yet by their meaning")?;
@@ -154,12 +155,11 @@ async fn search(engine: &Arc<Engine>, query: &str, who: &Identity, limit: usize,
 }
 
 async fn catch_up(engine: &Arc<Engine>, embeds: bool) -> Result<()> {
-    let bar = hub::progress(0, "{spinner} {msg} {pos}").with_message("indexing");
-    engine.recall.update_index(&mut |count| bar.inc(count as u64))?;
-    let bar = bar.with_message("embedding").with_position(0);
+    let mut progress = Progress::of("indexing", None);
+    engine.recall.update_index(&mut |count| progress.add(count))?;
+    progress = Progress::of("embedding", None);
     while embeds && let count @ 1.. = engine.recall.embed_more().await? {
-        bar.inc(count as u64);
+        progress.add(count);
     }
-    bar.finish_and_clear();
     Ok(())
 }

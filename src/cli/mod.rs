@@ -12,6 +12,7 @@ mod lists;
 mod memory;
 mod oversight;
 mod people;
+mod progress;
 mod requests;
 mod times;
 pub use commands::{parse, run};

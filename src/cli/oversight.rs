@@ -9,13 +9,14 @@ use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::TurnId;
 use circlet_core::phrases::Language;
-use circlet_core::turn_log::{Turn, TurnFilter};
+use circlet_core::turn_log::Turn;
 use circlet_core::usage::{Spend, cache_hit_rate};
 use circlet_harness::audit;
 use circlet_harness::engine::Engine;
 use circlet_harness::reports::Route;
 use clap::Subcommand;
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -47,7 +48,7 @@ impl PolicyCommand {
             // Opening the engine has already read and checked the config and the policy.
             Self::Check => output.one(&json!({"valid": true}), || vec!["The config and the policy are valid.".into()]),
             Self::Replay { file } => {
-                output.list(&engine.oversight.replay(&file)?, "TURN\tTOOL\tWAS\tNOW\tRULE", |row| {
+                output.stream(engine.oversight.replay_each(&file)?, "TURN\tTOOL\tWAS\tNOW\tRULE", |row| {
                     cells![row.turn, row.tool, row.was, row.now, row.rule]
                 })
             }
@@ -122,9 +123,8 @@ impl TurnCommand {
     pub fn run(self, engine: &Engine, output: Output) -> Result<()> {
         match self {
             Self::List { limit } => {
-                let turns = engine
-                    .reports
-                    .turns(&TurnFilter::default(), limit.unwrap_or(if output.json { u32::MAX } else { 50 }))?;
+                let limit = limit.unwrap_or(if output.json { u32::MAX } else { 50 });
+                let turns = engine.reports.all_turns().take(limit as usize);
                 let row = |turn: &Turn| {
                     cells![
                         turn.id,
@@ -138,7 +138,7 @@ impl TurnCommand {
                         turn.state
                     ]
                 };
-                output.list(&turns, "ID\tTIME\tIDENTITY\tROOM\tTICK\tCIRCLE\tINFLUENCE\tDEPTH\tSTATE", row)
+                output.stream(turns, "ID\tTIME\tIDENTITY\tROOM\tTICK\tCIRCLE\tINFLUENCE\tDEPTH\tSTATE", row)
             }
             Self::Show { id } => {
                 engine.reports.route(id).and_then(|route| output.one(&route, || route_lines(engine, &route)))
@@ -171,7 +171,7 @@ impl Audit {
                         audit::details(entry)
                     ]
                 };
-                output.list(&chain.entries()?, "SEQ\tTIME\tEVENT\tIDENTITY\tDETAILS", row)
+                output.stream(chain.each_entry()?, "SEQ\tTIME\tEVENT\tIDENTITY\tDETAILS", row)
             }
             Self::Verify => chain.verify().and_then(|count| {
                 output.one(&json!({"entries": count}), || vec![format!("The chain holds: {count} entries.")])
@@ -181,7 +181,18 @@ impl Audit {
 }
 
 pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
-    let spending = engine.reports.spending_since(engine.today() - chrono::Days::new(days.saturating_sub(1).into()))?;
+    let mut totals = HashMap::<Circle, Spend>::new();
+    let spending = engine.reports.spending_by_day(engine.today() - chrono::Days::new(days.saturating_sub(1).into()));
+    let spending = spending.inspect(|spend| {
+        let Ok(spend) = spend else { return };
+        let add = |total: &mut Spend| {
+            total.input_tokens += spend.input_tokens;
+            total.output_tokens += spend.output_tokens;
+            total.cache_read_tokens += spend.cache_read_tokens;
+            total.cost += spend.cost;
+        };
+        totals.entry(spend.circle).and_modify(add).or_insert_with(|| spend.clone());
+    });
     let row = |spend: &Spend| {
         cells![
             spend.day,
@@ -194,17 +205,16 @@ pub fn cost(engine: &Engine, days: u16, output: Output) -> Result<()> {
             format!("{}%", cache_hit_rate([spend]))
         ]
     };
-    output.list(&spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST\tCACHE HITS", row)?;
-    if output.json || spending.is_empty() {
+    output.stream(spending, "DAY\tCIRCLE\tIDENTITY\tCALLS\tTOKENS IN\tTOKENS OUT\tCOST\tCACHE HITS", row)?;
+    if output.json || totals.is_empty() {
         return Ok(());
     }
     for circle in Circle::ALL {
-        let own = || spending.iter().filter(|spend| spend.circle == circle);
-        let tokens = own().map(|spend| spend.input_tokens + spend.output_tokens).sum::<i64>();
-        let cost = own().fold(0.0, |sum, spend| sum + spend.cost);
+        let (tokens, cost) =
+            totals.get(&circle).map_or((0, 0.0), |total| (total.input_tokens + total.output_tokens, total.cost));
         say!("In all, {circle}: {tokens} tokens, {cost:.4}");
     }
-    say!("Read from the cache: {}% of the input", cache_hit_rate(&spending));
+    say!("Read from the cache: {}% of the input", cache_hit_rate(totals.values()));
     Ok(())
 }
 

@@ -6,7 +6,9 @@ mod evaluation;
 mod forgetting;
 pub mod import;
 mod import_documents;
+mod importing;
 mod learner;
+mod library;
 mod meaning;
 mod notes;
 mod notices;
@@ -15,11 +17,13 @@ pub(crate) mod shelves;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use documents::{Documents, Extract};
+pub(crate) use documents::{Documents, Extract, Reading};
 pub use error::RecallError;
 pub use evaluation::Evaluation;
 pub(crate) use forgetting::{erase, forget};
+pub use importing::ImportUnderWay;
 pub use learner::{Learner, Training};
+pub(crate) use library::{Library, LibrarySearch};
 pub(crate) use notes::{NOTES_AT_HAND, Saved, fitting_notes, save_note};
 pub(crate) use notices::{announce, notices, publish, published_fact, replace_fact};
 pub use search::{Recall, Search};

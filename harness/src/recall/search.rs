@@ -25,6 +25,8 @@ const EMBEDDING_DELAY: Duration = Duration::from_secs(2);
 const INDEXING_DELAY: Duration = Duration::from_secs(15);
 /// The index on disk is brought up to date once this many records are missing from it.
 const COMMIT_EVERY: i64 = 1000;
+/// Taking in this many records would hold a search up noticeably.
+const FAR_BEHIND: i64 = 2000;
 const EMBEDDED_AT_ONCE: u32 = 32;
 /// The most records in an index that is searched on the turn's own thread, and the most that it may have to take in.
 const QUICK_INDEX: usize = 5000;
@@ -243,11 +245,7 @@ impl Recall {
     fn with_index<T>(&self, work: impl Fn(&Index) -> Result<T>) -> Result<T> {
         let (files, mut slot) = (&self.files, self.index.lock());
         let mut attempt = || {
-            let mut index = match slot.take() {
-                Some((index, _)) => index,
-                None => Index::open(files, &*self.installation.store)?,
-            };
-            index.refresh(files, &*self.installation.store)?;
+            let index = self.refreshed(slot.take().map(|(index, _)| index))?;
             let found = work(&index)?;
             *slot = Some((index, Instant::now()));
             anyhow::Ok(found)
@@ -260,12 +258,45 @@ impl Recall {
         })
     }
 
-    /// Brings the index on disk up to date. `report` hears of each page of records.
-    pub fn update_index(&self, report: &mut dyn FnMut(usize)) -> Result<()> {
+    fn refreshed(&self, open: Option<Index>) -> Result<Index> {
+        let (files, store) = (&self.files, &*self.installation.store);
+        let last = store.last_id()?;
+        let is_far_behind = |index: &Index| last - index.extent().1 > FAR_BEHIND;
+        let mut index = match open {
+            // When it is far behind, another process has probably brought the one on disk further.
+            Some(index) if !is_far_behind(&index) || self.is_import_under_way() => index,
+            Some(_) | None => Index::open(files, store)?,
+        };
+        if is_far_behind(&index) && self.is_import_under_way() {
+            index.refresh_without_new_records(files, store)?;
+        } else {
+            index.refresh(files, store)?;
+        }
+        Ok(index)
+    }
+
+    /// As [`Self::update_index`], in a server. The index is opened here, so that no search has to wait for that.
+    fn renew_index(&self) -> Result<()> {
+        self.write_index(&mut |_| ())?;
+        let used = self.index.lock().as_ref().map(|(_, used)| *used);
+        if let Some(used) = used.or_else(|| self.is_import_under_way().then(Instant::now)) {
+            let renewed = self.refreshed(None)?;
+            let _outdated = self.index.lock().replace((renewed, used));
+        }
+        Ok(())
+    }
+
+    fn write_index(&self, report: &mut dyn FnMut(usize)) -> Result<()> {
         let last = self.installation.store.last_id()?;
         self.files.update(&*self.installation.store, report)?;
         self.files.tidy_vectors(&*self.installation.store)?;
         self.committed.store(last, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Brings the index on disk up to date. `report` hears of each page of records.
+    pub fn update_index(&self, report: &mut dyn FnMut(usize)) -> Result<()> {
+        self.write_index(report)?;
         // The open index is dropped, since the records that it kept in memory are on disk now.
         *self.index.lock() = None;
         Ok(())
@@ -313,7 +344,7 @@ impl Recall {
         }
         tokio::time::sleep(if self.embedder.is_some() { EMBEDDING_DELAY } else { INDEXING_DELAY }).await;
         if self.installation.store.last_id()? - self.committed.load(Ordering::Relaxed) >= COMMIT_EVERY {
-            background::blocking(self, |recall| recall.update_index(&mut |_| ())).await?;
+            background::blocking(self, Self::renew_index).await?;
         }
         if let Some(embedder) = self.embedder.as_ref().filter(|embedder| embedder.may_work()) {
             background::blocking(self, |recall| recall.files.tidy_vectors(&*recall.installation.store)).await?;
