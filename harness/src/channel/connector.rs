@@ -25,6 +25,7 @@ pub trait Connector: Send + Sync {
 }
 
 /// How a service lets circlet find out who reads a group.
+#[derive(Clone, Copy)]
 pub enum ReaderLookup<'a> {
     Listed(&'a dyn ListsMembers),
     Counted(&'a dyn CountsMembers),
@@ -48,6 +49,11 @@ pub trait CountsMembers: Sync {
     async fn member_count(&self, group: &ChatId) -> Result<usize>;
 
     async fn is_member(&self, group: &ChatId, person: &Identity) -> Result<bool>;
+
+    /// Whether circlet is sure to be told of everyone who joins or leaves.
+    async fn announces_changes(&self, _group: &ChatId) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 pub struct Delivery<'a> {

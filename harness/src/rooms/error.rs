@@ -1,5 +1,6 @@
 //! Why something could not be done in or to a room.
 
+use crate::quotas::NoRoom;
 use circlet_core::address::Address;
 use circlet_core::input::MAX_UPLOAD_BYTES;
 
@@ -9,6 +10,8 @@ pub enum RoomError {
     TakesNoFiles,
     #[error("the file is larger than {} MiB", MAX_UPLOAD_BYTES >> 20)]
     FileTooBig,
+    #[error(transparent)]
+    NoRoom(#[from] NoRoom),
     #[error("there is no such request")]
     NoSuchRequest,
     #[error("only an owner may do this")]

@@ -3,9 +3,11 @@
 mod agents;
 mod audience;
 mod authors;
+mod census;
 mod enrolment;
 mod error;
 mod files;
+mod large_groups;
 mod membership;
 mod names;
 mod service;

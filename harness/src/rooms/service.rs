@@ -3,7 +3,7 @@
 use super::error::RoomError;
 use super::{agents, enrolment, files, viewers};
 use crate::installation::Installation;
-use crate::store;
+use crate::{quotas, store};
 use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::circle::Circle;
@@ -110,6 +110,7 @@ impl Rooms {
         if bytes.len() > MAX_UPLOAD_BYTES {
             return Err(RoomError::FileTooBig);
         }
+        quotas::take_file(&self.installation, person, bytes.len())??;
         Ok(files::save_in_inbox(&self.installation, room, room.provenance(), &person.authorship(), name, bytes)?)
     }
 

@@ -128,6 +128,11 @@ impl Api {
         Ok(Self(Bot::with_client(token.expose_secret(), client.build()?).set_api_url(url.clone())))
     }
 
+    /// A token begins with it.
+    pub fn bot_id(&self) -> Option<i64> {
+        self.0.token().split_once(':')?.0.parse().ok()
+    }
+
     /// Parameters that are null are left out.
     pub async fn call(&self, method: Method, params: Value) -> Result<Value, Failure> {
         self.call_within(CALL_TIMEOUT, method, params).await

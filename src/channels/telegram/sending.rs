@@ -61,6 +61,12 @@ impl CountsMembers for TelegramConnector {
             Err(failure) => Err(failure.into()),
         }
     }
+
+    /// Only an administrator gets `chat_member` updates.
+    async fn announces_changes(&self, group: &ChatId) -> Result<bool> {
+        let params = json!({"chat_id": ids::group_number(group)?, "user_id": self.writer.api.bot_id()});
+        Ok(self.writer.api.call(Method::GetChatMember, params).await?["status"] == "administrator")
+    }
 }
 
 #[async_trait::async_trait]
