@@ -37,6 +37,8 @@ words! {
         NameReused = "NameReused",
         PersonErased = "PersonErased",
         TurnUndone = "TurnUndone",
+        GivenUp = "GivenUp",
+        Expired = "Expired",
         JobEnded = "JobEnded",
         Forgotten = "Forgotten",
         Published = "Published",

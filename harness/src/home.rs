@@ -1,6 +1,7 @@
 //! The folder that holds one installation.
 
 use anyhow::{Context, Result};
+use circlet_core::size::Size;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
@@ -70,6 +71,15 @@ impl Home {
     pub fn workspace(&self) -> PathBuf {
         let path = self.root.join("workspace");
         path.canonicalize().unwrap_or(path)
+    }
+
+    /// What is free on the disk of the store or of the workspace, whichever has less.
+    pub fn free_space(&self) -> Result<Size> {
+        let free = |path: &Path| {
+            let disk = rustix::fs::statvfs(path).with_context(|| format!("cannot measure {}", path.display()))?;
+            anyhow::Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+        };
+        Ok(Size(free(&self.root)?.min(free(&self.workspace())?)))
     }
 
     /// A folder of circlet's own, created on first use.

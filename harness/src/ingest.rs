@@ -4,8 +4,8 @@ use crate::cues::Cue;
 use crate::installation::Installation;
 use crate::metered::MeteredModels;
 use crate::store::{self, Db};
-use crate::{confined, media, posts, rooms};
-use anyhow::{Context, Result, bail};
+use crate::{confined, media, posts, quotas, rooms};
+use anyhow::{Context, Result, anyhow, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use circlet_core::authorship::Authorship;
@@ -228,6 +228,11 @@ impl Ingester {
             _ if attachment.size.is_some_and(|size| size > MAX_UPLOAD_BYTES as u64) => bail!(Phrase::FileTooBig),
             _ => {}
         }
+        let refused = |no_room: quotas::NoRoom| anyhow!(no_room.phrase());
+        if matches!(attachment.source, AttachmentSource::Remote(_)) && attachment.medium != Medium::Voice {
+            let size = attachment.size.unwrap_or(1) as usize;
+            quotas::could_take_file(&self.installation, person, size)?.map_err(refused)?;
+        }
         let mut bytes = self.fetch(attachment, room).await?;
         if matches!(attachment.source, AttachmentSource::Inline(_))
             && (bytes.len() > MAX_PICTURE_BYTES || Picture::of(&bytes).is_none())
@@ -251,6 +256,7 @@ impl Ingester {
             // A program sends its pictures again with each request.
             AttachmentSource::Inline(_) if self.read_saved(&usual_path).is_ok_and(|kept| kept == bytes) => usual_path,
             AttachmentSource::Remote(_) | AttachmentSource::Inline(_) => {
+                quotas::take_file(&self.installation, person, bytes.len())?.map_err(refused)?;
                 rooms::save_in_inbox(&self.installation, room, room.provenance(), &sender, &attachment.name, &bytes)?
             }
         };

@@ -1,6 +1,7 @@
 //! What every part of one installation shares: its home, config, clock, channels, store and policy.
 
 use crate::background;
+use crate::census_memo::CensusMemo;
 use crate::chain::Chain;
 use crate::channel::{ChannelProfile, ChannelState, Channels};
 use crate::clock::Clock;
@@ -11,6 +12,7 @@ use crate::store::{self, Store};
 use anyhow::Result;
 use chrono::NaiveDate;
 use circlet_core::policy::Policy;
+use circlet_core::time::Moment;
 use std::sync::Arc;
 
 pub struct Installation {
@@ -19,6 +21,7 @@ pub struct Installation {
     pub clock: Clock,
     pub channels: Channels,
     pub(crate) store: Arc<Store>,
+    pub(crate) censuses: CensusMemo,
     policy: LivePolicy,
 }
 
@@ -37,7 +40,7 @@ impl Installation {
         let clock = Clock::default();
         let store = Arc::new(Store::open(&home, clock.clone())?);
         crate::public_folder::clear_if_absent(&store, &home.workspace())?;
-        Ok(Arc::new(Self { home, config, clock, channels, store, policy }))
+        Ok(Arc::new(Self { home, config, clock, channels, store, censuses: CensusMemo::default(), policy }))
     }
 
     /// Whether `workspace/public/` is from before it was public, and waits for an owner to vouch for it.
@@ -60,6 +63,11 @@ impl Installation {
 
     pub fn today(&self) -> NaiveDate {
         self.clock.now().in_zone(self.config.timezone).date_naive()
+    }
+
+    /// When budgets and quotas begin anew.
+    pub(crate) fn end_of_today(&self) -> Moment {
+        Moment::start_of_day(self.today() + chrono::Days::new(1), self.config.timezone)
     }
 
     pub fn chain(&self, name: &str) -> Chain<'_> {

@@ -4,6 +4,7 @@ use super::actions::ActionConfig;
 use super::environment::{Environment, names_a_secret};
 use super::mcp::McpConfig;
 use super::network::Network;
+use super::storage::StorageConfig;
 use crate::disk;
 use crate::home::Home;
 use anyhow::{Context, Result, bail, ensure};
@@ -36,6 +37,7 @@ pub struct Config {
     pub web: WebConfig,
     pub media: MediaConfig,
     pub digest: DigestConfig,
+    pub storage: StorageConfig,
     pub mcp: BTreeMap<String, McpConfig>,
     pub actions: BTreeMap<String, ActionConfig>,
     /// The secrets that `circlet init` saved, by the name of the environment variable that each replaces.

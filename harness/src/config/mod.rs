@@ -5,6 +5,7 @@ mod environment;
 mod file;
 mod mcp;
 mod network;
+mod storage;
 
 pub use actions::{ActionConfig, Parameter, ParameterKind};
 pub use environment::{Environment, names_a_secret};
@@ -14,6 +15,7 @@ pub use file::{
 };
 pub use mcp::McpConfig;
 pub use network::Network;
+pub use storage::StorageConfig;
 
 #[path = "../compat/config.rs"]
 mod released;

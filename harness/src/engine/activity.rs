@@ -9,6 +9,7 @@ use circlet_core::ids::{InputId, RoomId, TurnId};
 use circlet_core::person::Person;
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -52,6 +53,24 @@ impl RoomActivity {
         let stop = CancellationToken::new();
         self.at_work.lock().insert(room, Work { turn, identity: identity.clone(), stop: stop.clone() });
         Working { activity: self, room, stop }
+    }
+
+    /// Within the transaction that stores the input. If that fails, the next input gets the same id.
+    pub(super) fn add_waiter(self: &Arc<Self>, db: &Db, input: InputId, waiter: mpsc::UnboundedSender<Progress>) {
+        self.waiters.lock().insert(input, waiter);
+        let activity = self.clone();
+        db.unless_committed(move || drop(activity.waiters.lock().remove(&input)));
+    }
+
+    /// Forgets the callers who have hung up after their input left the queue without a turn, as on an erasure.
+    pub(super) fn drop_stray_waiters(&self, db: &Db) -> Result<()> {
+        let waiting: Vec<_> = self.waiters.lock().iter().map(|(id, waiter)| (*id, waiter.is_closed())).collect();
+        for (id, has_hung_up) in waiting {
+            if has_hung_up && !store::inbox::has(db, id)? {
+                self.waiters.lock().remove(&id);
+            }
+        }
+        Ok(())
     }
 
     pub fn is_at_work(&self, room: RoomId) -> bool {

@@ -5,7 +5,7 @@ use crate::channel::Inbound;
 use crate::installation::Installation;
 use crate::progress::Progress;
 use crate::store::{self, Db};
-use crate::{people, posts};
+use crate::{people, posts, quotas};
 use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::chat_command::CommandName;
@@ -15,8 +15,9 @@ use circlet_core::ids::{InputId, RoomId};
 use circlet_core::input::{Input, MAX_TEXT_BYTES};
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
+use circlet_core::quota::Amount;
 use circlet_core::room::Room;
-use circlet_core::time::{DAY, MINUTE, Moment};
+use circlet_core::time::{DAY, HOUR, MINUTE, Moment};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -36,6 +37,9 @@ pub enum Unadmitted {
     TooFast(Duration),
     #[error("the message is longer than 256 KiB")]
     TooLong,
+    /// With the time until the day ends.
+    #[error("today's quota of messages or bytes is used up")]
+    OverQuota(Duration),
 }
 
 /// Each person's present minute, and their messages in it.
@@ -57,18 +61,24 @@ impl Rates {
         *count = count.saturating_add(1);
         (*count > limit).then(|| (*start + MINUTE).since(now))
     }
+
+    fn take_back(&self, identity: &Identity) {
+        if let Some((_, count)) = self.0.lock().get_mut(identity) {
+            *count = count.saturating_sub(1);
+        }
+    }
 }
 
 /// The one entrance for what people and programs hand in.
 pub struct Intake {
     pub(super) installation: Arc<Installation>,
     activity: Arc<RoomActivity>,
-    rates: Rates,
+    rates: Arc<Rates>,
 }
 
 impl Intake {
     pub(super) fn new(installation: Arc<Installation>, activity: Arc<RoomActivity>) -> Self {
-        Self { installation, activity, rates: Rates::default() }
+        Self { installation, activity, rates: Arc::default() }
     }
 
     /// Stops the work in a room and the turns parked there, as far as they are this person's to stop.
@@ -114,7 +124,11 @@ impl Intake {
             people::introduce(db, &self.installation.channels, &person, &room)?;
         }
 
-        let Some(refusal) = self.refusal(&person, &room, &input, sent.unwrap_or(db.now)) else {
+        let refusal = match self.refusal(db, &person, &room, &input, sent.unwrap_or(db.now)) {
+            None => self.past_quota(db, &person, &input)?,
+            refusal => refusal,
+        };
+        let Some(refusal) = refusal else {
             return store::inbox::enqueue(db, room.id, &identity, &input).map(Ok);
         };
         if !is_chatter && is_chat(&room) {
@@ -124,7 +138,7 @@ impl Intake {
     }
 
     /// Counts an input against its sender's rate, and says why it is not taken, if it is not.
-    fn refusal(&self, person: &Person, room: &Room, input: &Input, sent: Moment) -> Option<Unadmitted> {
+    fn refusal(&self, db: &Db, person: &Person, room: &Room, input: &Input, sent: Moment) -> Option<Unadmitted> {
         let policy = self.installation.policy();
         let row = policy.row(person.circle);
         let command = if let Input::Command(command) = input { Some(command.name) } else { None };
@@ -132,6 +146,9 @@ impl Intake {
             command == Some(CommandName::Stop) && self.activity.is_at_work_for(room.id, &person.identity);
         let wait = match row.messages_per_minute {
             Some(limit) if !stops_own_work && !matches!(input, Input::Chatter(_)) => {
+                // The service sends it again if it cannot be stored, and it must not count each time.
+                let (rates, key) = (self.rates.clone(), person.key().clone());
+                db.unless_committed(move || rates.take_back(&key));
                 self.rates.count(person.key(), limit, sent)
             }
             _ => None,
@@ -149,6 +166,17 @@ impl Intake {
         input.said().is_some_and(|said| said.text.len() > MAX_TEXT_BYTES).then_some(Unadmitted::TooLong)
     }
 
+    /// Counts words against their sender's quotas. Commands go on working, so that people can stop, export and erase.
+    fn past_quota(&self, db: &Db, person: &Person, input: &Input) -> Result<Option<Unadmitted>> {
+        let bytes = match input {
+            Input::Call(call) => call.arguments.len(),
+            _ if let Some(said) = input.said() => said.bytes(),
+            _ => return Ok(None),
+        };
+        let fits = quotas::take(&self.installation, db, person, Amount::message(bytes))?;
+        Ok((!fits).then(|| Unadmitted::OverQuota(self.installation.end_of_today().since(db.now))))
+    }
+
     /// Stores an input, and returns once it is on the disk.
     pub async fn hand_in(&self, inbound: Inbound) -> Result<Admission<InputId>> {
         let admission = self.installation.store.write(|db| self.admit(db, inbound))?;
@@ -159,10 +187,10 @@ impl Intake {
     /// Stores an input whose sender stays on the line. Dropping the receiver stops its turn.
     pub fn request(&self, inbound: Inbound) -> Result<Admission<mpsc::UnboundedReceiver<Progress>>> {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let admission = self
-            .installation
-            .store
-            .write(|db| Ok(self.admit(db, inbound)?.map(|id| self.activity.waiters.lock().insert(id, sender))))?;
+        let admission = self.installation.store.write(|db| {
+            let admission = self.admit(db, inbound)?;
+            Ok(admission.map(|id| self.activity.add_waiter(db, id, sender)))
+        })?;
         Ok(admission.map(|_| receiver))
     }
 }
@@ -178,6 +206,7 @@ fn tell_refusal(db: &Db, person: &Person, room: &Room, refusal: Unadmitted) -> R
         Unadmitted::Closed => (Phrase::Closed, DAY),
         Unadmitted::TooFast(_) => (Phrase::TooFast, MINUTE),
         Unadmitted::TooLong => (Phrase::TooLong, Duration::ZERO),
+        Unadmitted::OverQuota(_) => (Phrase::OverQuota, HOUR),
     };
     if store::meta::first_time(db, &format!("{phrase:?} {}", person.identity), db.now + quiet_for)? {
         posts::tell(db, room, phrase.with(person.language(), &[&person.identity]))?;

@@ -92,7 +92,7 @@ impl ChatCommands {
         // These do work that no transaction may wait for.
         let done = match command.name {
             CommandName::Compact => {
-                Some(match self.services.models.spent_budget(&context.person, &context.policy)? {
+                Some(match crate::budgets::spent(&self.installation, &context.person, &context.policy)? {
                     Some(spent) => spent.text,
                     None => {
                         let work = self.activity.start_work(room.id, &item.identity, None);

@@ -16,8 +16,8 @@ use circlet_core::post::{Content, ListMessage, MadeFor, Post, Readers};
 use circlet_core::record::Role;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::time::{DAY, MINUTE};
+use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// How long a post is tried again before it is given up.
@@ -161,7 +161,7 @@ impl Courier {
         Ok(content.map(|content| Ready { content, replaces }))
     }
 
-    /// Hands a post to its connector, and notes each part as it goes out. The outer error is the store's.
+    /// Hands a post to its connector, and notes the part that goes out. The outer error is the store's.
     async fn send(
         &self,
         connector: &dyn Connector,
@@ -178,30 +178,28 @@ impl Courier {
         let Post { record, ends, relay, list, .. } = outgoing.post;
         let (readers, reply_to) = (outgoing.post.readers.clone(), outgoing.post.reply_to.clone());
         let post = Post { content, readers, record, ends, reply_to, relay, list };
-        let is_noted = AtomicBool::new(false);
-        let sent = |message: MessageId, is_last| {
-            let noted = store.write(|db| {
-                store::shown::note(db, room.place, &message, record, request.filter(|_| is_last))?;
-                match list {
-                    Some((id, ListMessage::Retire)) if store::lists::get(db, id)?.is_none() => {
-                        store::lists::forget_message(db, id, room.id)?
-                    }
-                    Some((id, _)) => store::lists::set_message(db, id, room.id, &message)?,
-                    None => {}
+        let note = |db: &Db, (message, is_last): &(MessageId, bool)| {
+            store::shown::note(db, room.place, message, record, request.filter(|_| *is_last))?;
+            match list {
+                Some((id, ListMessage::Retire)) if store::lists::get(db, id)?.is_none() => {
+                    store::lists::forget_message(db, id, room.id)?
                 }
-                if is_last { finish(db, outgoing) } else { store::outbox::note_part_sent(db, outgoing.id) }
-            });
-            match noted {
-                Ok(()) => is_noted.store(true, Ordering::Relaxed),
-                Err(error) => tracing::warn!("a sent message could not be noted, and may be sent again: {error:#}"),
+                Some((id, _)) => store::lists::set_message(db, id, room.id, message)?,
+                None => {}
             }
+            if *is_last { finish(db, outgoing) } else { store::outbox::note_part_sent(db, outgoing.id) }
         };
+        let part = Mutex::new(None);
+        let sent = |message, is_last| *part.lock() = Some((message, is_last));
         let delivery =
             Delivery { to: &room.address, post: &post, parts_done: outgoing.parts_done, card: replaces, sent: &sent };
         let outcome = connector.deliver(delivery).await;
-        // With nothing noted, there was nothing left to send.
-        if outcome.is_ok() && !is_noted.into_inner() {
-            store.write(|db| finish(db, outgoing))?;
+        match part.into_inner() {
+            // Until this is noted, the lane must not go on: it would send the same part again.
+            Some(part) => store.write_patiently(|db| note(db, &part)).await?,
+            // There was nothing left to send.
+            None if outcome.is_ok() => store.write_patiently(|db| finish(db, outgoing)).await?,
+            None => {}
         }
         Ok(outcome)
     }

@@ -2,8 +2,9 @@
 //! trusted influence of its sources.
 
 use crate::background::{self, Next};
+use crate::budgets::Billing;
 use crate::installation::Installation;
-use crate::metered::{Billing, MeteredModels};
+use crate::metered::MeteredModels;
 use crate::posts;
 use crate::recall::Recall;
 use crate::store::{self, Db};

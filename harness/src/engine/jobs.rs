@@ -3,8 +3,9 @@
 use crate::audit::{self, AuditEvent};
 use crate::background::Next;
 use crate::installation::Installation;
+use crate::store::{self, Db};
 use crate::tools::{ToolOutput, actions};
-use crate::{posts, rooms, rulings, store};
+use crate::{posts, rooms, rulings};
 use anyhow::{Context, Result};
 use circlet_core::ids::JobId;
 use circlet_core::job::{Job, JobState};
@@ -59,6 +60,7 @@ impl JobRunner {
             let why = if job.state == JobState::Running { Phrase::JobInterrupted } else { Phrase::TrustWithdrawn };
             return self
                 .end_job(&job, &person, ToolOutput::failure(why.text(person.language())), Vec::new(), 0)
+                .await
                 .map(|()| Next::Again);
         }
         self.running_jobs.lock().insert(job.id, stop.clone());
@@ -66,7 +68,7 @@ impl JobRunner {
         let outcome = stop.run_until_cancelled(self.start_job(&job)).await;
         self.running_jobs.lock().remove(&job.id);
         if let Some((output, files)) = outcome.transpose()?.flatten() {
-            self.end_job(&job, &person, output, files, began.elapsed().as_millis() as i64)?;
+            self.end_job(&job, &person, output, files, began.elapsed().as_millis() as i64).await?;
         }
         Ok(Next::Again)
     }
@@ -95,7 +97,7 @@ impl JobRunner {
         Ok(Some(run.await.unwrap_or_else(|error| (ToolOutput::failure(format!("{error:#}")), Vec::new()))))
     }
 
-    fn end_job(
+    async fn end_job(
         &self,
         job: &Job,
         person: &Person,
@@ -117,7 +119,7 @@ impl JobRunner {
             (JobState::Failed, Phrase::JobFailed)
         };
         let post = |content| Post::new(content, Readers::of_turn(&job.labels, &job.identity));
-        self.installation.store.write(|db| {
+        let note = |db: &Db| {
             store::jobs::set_state(db, job, state)?;
             let details = json!({
                 "job": job.id,
@@ -138,11 +140,12 @@ impl JobRunner {
                 NewRecord {
                     provenance,
                     identity: Some(job.identity.clone()),
-                    ..NewRecord::new(&room, Role::TaskResult, authorship, text.clone(), db.now)
+                    ..NewRecord::new(&room, Role::TaskResult, authorship.clone(), text.clone(), db.now)
                 },
             )?;
             posts::send(db, &room, Post { record: Some(record), ..post(Content::Plain(text)) })?;
-            files.into_iter().try_for_each(|(_, content)| posts::send(db, &room, post(content)))
-        })
+            files.iter().try_for_each(|(_, content)| posts::send(db, &room, post(content.clone())))
+        };
+        self.installation.store.write_patiently(note).await
     }
 }

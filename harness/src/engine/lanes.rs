@@ -6,7 +6,8 @@ use super::courier::Courier;
 use super::digests::Digests;
 use super::jobs::JobRunner;
 use super::room_worker::RoomWorker;
-use super::timer;
+use super::upkeep::Upkeep;
+use super::{giving_up, timer};
 use crate::background::{self, Next};
 use crate::installation::Installation;
 use crate::recall::Recall;
@@ -28,6 +29,8 @@ use tokio_util::sync::CancellationToken;
 /// How long log entries are collected before they are written together. They are safe in the store meanwhile.
 const LOG_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+/// After this many failures in a row, in about a minute, a room's oldest work is given up.
+const MAX_FAILURES: u32 = 8;
 
 pub(super) struct Lanes {
     pub installation: Arc<Installation>,
@@ -37,6 +40,7 @@ pub(super) struct Lanes {
     pub courier: Courier,
     pub jobs: JobRunner,
     pub digests: Arc<Digests>,
+    pub upkeep: Upkeep,
     pub recall: Arc<Recall>,
     pub mcp: Arc<McpServers>,
     pub shutdown: CancellationToken,
@@ -52,6 +56,7 @@ impl Lanes {
         self.spawn(async move {
             let mut rings = [0; 4096];
             lanes.wake(Wake::Everything);
+            lanes.wake(Wake::Upkeep);
             loop {
                 tokio::select! {
                     Some(wake) = wakes.recv() => lanes.wake(wake),
@@ -85,7 +90,7 @@ impl Lanes {
 
     async fn work(self: Arc<Self>, lane: Wake, woken: Arc<Notify>) {
         let new_waits = || background::doubling_waits(Duration::from_millis(500), LONGEST_BACKOFF);
-        let mut waits = new_waits();
+        let (mut waits, mut failures) = (new_waits(), 0);
         loop {
             // Clears a pending wake: the coming step sees everything that was committed before it.
             woken.notified().now_or_never();
@@ -102,11 +107,18 @@ impl Lanes {
                 }
                 Err(error) => {
                     tracing::warn!("{lane:?} is held up, and will be tried again: {error:#}");
+                    failures += u32::from(!store::is_passing(&error));
+                    if let Wake::Inbox(room, queue) = lane
+                        && failures >= MAX_FAILURES
+                        && self.installation.store.write(|db| giving_up::oldest_work(db, room, queue)).is_ok()
+                    {
+                        (waits, failures) = (new_waits(), 0);
+                    }
                     tokio::time::sleep(waits.next().unwrap_or(LONGEST_BACKOFF)).await;
                     continue;
                 }
             }
-            waits = new_waits();
+            (waits, failures) = (new_waits(), 0);
         }
     }
 
@@ -124,6 +136,7 @@ impl Lanes {
                 background::blocking(&self.installation, Installation::flush_logs).await?;
                 Ok(Next::After(MINUTE))
             }
+            Wake::Upkeep => Box::pin(self.upkeep.tend()).await,
             Wake::Screen(_) => Ok(Next::Idle),
             Wake::Everything => {
                 self.catch_up_with_store()?;

@@ -6,6 +6,7 @@ mod batch;
 mod commands;
 mod courier;
 mod digests;
+mod giving_up;
 mod group_commands;
 mod jobs;
 mod lanes;
@@ -20,6 +21,7 @@ mod state;
 mod tests;
 mod timer;
 mod updates;
+mod upkeep;
 #[cfg(test)]
 mod worlds;
 

@@ -4,6 +4,7 @@ use super::activity::{RoomActivity, Screen};
 use super::admission::Unadmitted;
 use super::batch::{NextBatch, join_albums, next_batch};
 use super::commands::ChatCommands;
+use super::giving_up::{self, Restart, Suspects};
 use crate::background::Next;
 use crate::context::TurnContext;
 use crate::ingest::{Ingested, Ingester};
@@ -12,7 +13,7 @@ use crate::progress::{Ending, Outcome, Progress, Watcher};
 use crate::store::inbox::QueuedInput;
 use crate::store::{self, Db};
 use crate::turn::{self, ActiveTurn, Opening, TurnServices};
-use crate::{later, posts, rooms};
+use crate::{budgets, later, posts, rooms};
 use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::checkpoint::Checkpoint;
@@ -43,6 +44,7 @@ pub(super) struct RoomWorker {
     pub activity: Arc<RoomActivity>,
     pub ingester: Arc<Ingester>,
     pub commands: Arc<ChatCommands>,
+    pub suspects: Suspects,
 }
 
 enum Work {
@@ -181,7 +183,7 @@ impl RoomWorker {
             return self.decline(batch, &room, told, (Ending::Stopped, Unadmitted::Closed.to_string()));
         };
         if !matches!(batch[0].input, Input::Call(_))
-            && let Some(spent) = self.services.models.spent_budget(&person, policy)?
+            && let Some(spent) = budgets::spent(&self.installation, &person, policy)?
         {
             let skipped =
                 task.map(|task| format!("{} {}", Phrase::TaskSkipped.with(person.language(), &[&task.id]), spent.text));
@@ -231,9 +233,15 @@ impl RoomWorker {
         self.run(id, context, checkpoint, tick, waiter).await
     }
 
-    /// `None` when the person has stopped it.
+    /// `None` when the person has stopped it, or it has been given up.
     async fn ingest_all(&self, batch: &[QueuedInput], room: &Room, person: &Person) -> Result<Option<Vec<Ingested>>> {
         let is_slow = batch.iter().filter_map(|item| item.input.said()).any(Said::has_files);
+        if is_slow {
+            let first = &batch[0];
+            if self.installation.store.write(|db| giving_up::tried_too_often(db, room.id, first.id, &first.identity))? {
+                return Ok(None);
+            }
+        }
         let _typing = self
             .installation
             .channels
@@ -260,6 +268,10 @@ impl RoomWorker {
 
     /// The turn keeps its labels. If the audience has widened, the courier takes its answer to the speaker.
     async fn resume(&self, room: RoomId, id: TurnId, checkpoint: Checkpoint) -> Result<()> {
+        let restart = self.suspects.restart(&self.installation, room, id, &checkpoint).await?;
+        if let Restart::GivenUp = restart {
+            return Ok(());
+        }
         let (room, turn, speaker) = self.installation.store.read(|db| {
             let turn = store::turns::get(db, id)?;
             Ok((store::rooms::get(db, room)?, turn.clone(), store::people::get(db, &turn.identity)?))

@@ -9,6 +9,7 @@ use super::jobs::JobRunner;
 use super::lanes::Lanes;
 use super::room_worker::RoomWorker;
 use super::sessions::TerminalTurns;
+use super::upkeep::Upkeep;
 use crate::background;
 use crate::channel::Channels;
 use crate::engagement::Engagements;
@@ -177,6 +178,7 @@ fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, mcp: &Arc<
             activity: activity.clone(),
             ingester: ingester.clone(),
             commands: commands.clone(),
+            suspects: Default::default(),
         },
         courier: Courier { installation: shared() },
         jobs: JobRunner { installation: shared(), running_jobs: Mutex::default() },
@@ -185,6 +187,7 @@ fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, mcp: &Arc<
             models: services.models.clone(),
             recall: services.recall.clone(),
         }),
+        upkeep: Upkeep::new(shared(), services.recall.clone(), activity.clone()),
         recall: services.recall.clone(),
         mcp: mcp.clone(),
         shutdown: CancellationToken::new(),

@@ -19,12 +19,12 @@ const INTRODUCTIONS_AN_HOUR: usize = 5;
 pub(crate) fn introduce(db: &Db, channels: &Channels, person: &Person, room: &Room) -> Result<()> {
     let is_unknown =
         person.identity.channel().is_some() && channels.is_individual(&person.identity) && !person.is_listed();
-    if !is_unknown || !store::meta::first_time(db, &format!("introduced {}", person.identity), db.now + DAY * 365)? {
+    let key = format!("introduced {}", person.identity);
+    // With no slot free they are not noted, so their next message tries again.
+    if !is_unknown || store::meta::was_done(db, &key)? || !take_slot(db)? {
         return Ok(());
     }
-    if !take_slot(db)? {
-        return Ok(());
-    }
+    store::meta::first_time(db, &key, db.now + DAY * 365)?;
     let button = |circle: Circle| Button {
         label: circle.to_string(),
         press: Press::Place(person.identity.clone(), circle).to_string(),

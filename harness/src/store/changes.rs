@@ -6,6 +6,7 @@ use circlet_core::authorship::Authorship;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{ChangeId, RoomId, TurnId};
+use circlet_core::time::Moment;
 use circlet_core::visibility::Provenance;
 
 row! {
@@ -65,6 +66,12 @@ pub(crate) fn note_shared(db: &Db, id: ChangeId) -> Result<()> {
 
 pub(crate) fn remove(db: &Db, id: ChangeId) -> Result<()> {
     db.run("DELETE FROM changes WHERE id = ?", [id]).map(drop)
+}
+
+/// A draft's stays, since it says whose the draft is.
+pub(crate) fn remove_from_before(db: &Db, before: Moment) -> Result<()> {
+    let sql = "DELETE FROM changes WHERE NOT is_draft AND (SELECT started FROM turns WHERE id = turn) < ?";
+    db.run(sql, [before]).map(drop)
 }
 
 /// Deletes the changes to a file, and returns the names under `trash/` of its earlier contents.

@@ -23,12 +23,15 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/005_one_person.sql"),
     include_str!("migrations/006_together.sql"),
     include_str!("migrations/007_services.sql"),
+    include_str!("migrations/008_limits.sql"),
 ];
 
 const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// SQLite's own waits grow to 100 ms, and would miss the short pauses of an import.
+const BUSY_GLANCE: Duration = Duration::from_micros(500);
 
 pub struct Store {
     connection: Mutex<Connection>,
@@ -46,11 +49,13 @@ pub struct Db<'a> {
     layouts: &'a Layouts,
     pub now: Moment,
     wakes: RefCell<Vec<Wake>>,
+    undoing: RefCell<Vec<Box<dyn FnOnce()>>>,
 }
 
 /// After an error or a panic.
 impl Drop for Db<'_> {
     fn drop(&mut self) {
+        self.undoing.take().into_iter().rev().for_each(|undo| undo());
         if !self.connection.is_autocommit() {
             self.connection
                 .execute_batch("ROLLBACK")
@@ -96,13 +101,33 @@ impl Store {
         self.transact("BEGIN IMMEDIATE", work)
     }
 
+    /// As [`Self::write`], for one of many commits in a row. Nobody is woken: the caller does that after the last.
+    pub(crate) fn write_quietly<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.write(|db| work(db).inspect(|_| db.wakes.borrow_mut().clear()))
+    }
+
+    /// As [`Self::write`], but it waits for a full disk or a locked store. It is for what has been paid for or done
+    /// already, which would be paid for or done again if it were dropped.
+    pub(crate) async fn write_patiently<T>(&self, work: impl Fn(&Db) -> Result<T>) -> Result<T> {
+        let mut wait = Duration::from_millis(250);
+        loop {
+            match self.write(&work) {
+                Err(error) if is_passing(&error) => tracing::warn!("waiting for the store: {error:#}"),
+                outcome => return outcome,
+            }
+            tokio::time::sleep(wait).await;
+            wait = BUSY_TIMEOUT.min(wait * 2);
+        }
+    }
+
     fn transact<T, E: From<anyhow::Error>>(&self, begin: &str, work: impl FnOnce(&Db) -> Result<T, E>) -> Result<T, E> {
         let connection = self.connection.lock();
-        let db =
-            Db { connection: &connection, layouts: &self.layouts, now: self.clock.now(), wakes: RefCell::default() };
+        let (wakes, undoing) = Default::default();
+        let db = Db { connection: &connection, layouts: &self.layouts, now: self.clock.now(), wakes, undoing };
         db.run(begin, [])?;
         let value = work(&db)?;
         db.run("COMMIT", [])?;
+        db.undoing.take();
         let wakes = db.wakes.take();
         drop(db);
         drop(connection);
@@ -151,6 +176,12 @@ impl Store {
     }
 }
 
+/// Returns whether to try again.
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(BUSY_GLANCE);
+    BUSY_GLANCE * tries.unsigned_abs() < BUSY_TIMEOUT
+}
+
 fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
     // SQLite gives its side files the mode of this one. Closing a descriptor would drop the process's locks on a file
     // that it has open already, so only a new one is touched.
@@ -161,7 +192,7 @@ fn connect(home: &Home, migrations: &[&str]) -> Result<Connection> {
         Some(_) => {}
     }
     let mut connection = Connection::open(home.store())?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.busy_handler(Some(wait_for_lock))?;
     connection.set_prepared_statement_cache_capacity(128);
     // Or SQLite would plan a statement anew whenever its LIMIT is bound.
     connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
@@ -210,6 +241,15 @@ pub fn is_fault(error: &anyhow::Error) -> bool {
     error.chain().any(|cause| cause.is::<rusqlite::Error>())
 }
 
+/// Whether the machine is to blame, and not the work that was tried.
+pub(crate) fn is_passing(error: &anyhow::Error) -> bool {
+    use rusqlite::ErrorCode::*;
+    let mut codes = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    codes.any(|code| {
+        matches!(code, DiskFull | SystemIoFailure | DatabaseBusy | DatabaseLocked | CannotOpen | OutOfMemory | ReadOnly)
+    })
+}
+
 /// Says what an operator can do about the faults that are not circlet's own.
 fn explain(error: rusqlite::Error) -> anyhow::Error {
     use rusqlite::ErrorCode::*;
@@ -228,6 +268,12 @@ impl Db<'_> {
         if !wakes.contains(&wake) {
             wakes.push(wake);
         }
+    }
+
+    /// Takes back a change in memory if this transaction is not committed. That happens before any other begins, which
+    /// may be handed the same row ids.
+    pub(crate) fn unless_committed(&self, undo: impl FnOnce() + 'static) {
+        self.undoing.borrow_mut().push(Box::new(undo));
     }
 
     /// Returns how many rows changed.

@@ -3,7 +3,7 @@
 use super::db::Db;
 use anyhow::Result;
 use circlet_core::file_label::{FileLabel, FileScan};
-use circlet_core::time::MINUTE;
+use circlet_core::time::{MINUTE, Moment};
 use std::path::Path;
 
 pub(crate) fn all(db: &Db) -> Result<Vec<(String, FileLabel)>> {
@@ -35,6 +35,11 @@ pub(crate) fn remove(db: &Db, path: &str) -> Result<()> {
 /// For a file that is gone. A new label stays, since a file is labelled just before it is written.
 pub(crate) fn remove_unless_new(db: &Db, path: &str) -> Result<()> {
     db.run("DELETE FROM file_labels WHERE path = ? AND labelled < ?", (path, db.now - MINUTE)).map(drop)
+}
+
+pub(crate) fn in_inbox_from_before(db: &Db, before: Moment) -> Result<Vec<String>> {
+    // Store format 2 did not note when a file came.
+    db.values("SELECT path FROM file_labels WHERE path GLOB 'inbox/*' AND labelled BETWEEN 1 AND ?", [before])
 }
 
 pub(crate) fn add_scan(db: &Db, scan: &FileScan) -> Result<i64> {

@@ -35,6 +35,20 @@ pub(crate) fn dequeue(db: &Db, id: InputId) -> Result<bool> {
     Ok(db.run("DELETE FROM inbox WHERE id = ?", [id])? == 1)
 }
 
+pub(crate) fn has(db: &Db, id: InputId) -> Result<bool> {
+    Ok(db.count("SELECT 1 FROM inbox WHERE id = ?", [id])? > 0)
+}
+
+/// The first that waits, and whose it is. It is found even if its text cannot be read.
+pub(crate) fn oldest(db: &Db, room: RoomId, lane: Lane) -> Result<Option<(InputId, Identity)>> {
+    db.one("SELECT id, identity FROM inbox WHERE room = ? AND lane = ? ORDER BY id LIMIT 1", (room, lane))
+}
+
+/// Returns how often it has been taken up, this time included.
+pub(crate) fn note_try(db: &Db, id: InputId) -> Result<i64> {
+    db.count("UPDATE inbox SET tries = tries + 1 WHERE id = ? RETURNING tries", [id])
+}
+
 /// Every lane with something to do. Terminal sessions are served by their own process.
 pub(crate) fn busy_lanes(db: &Db) -> Result<Vec<(RoomId, Lane)>> {
     let sql = "SELECT room, lane FROM (SELECT room, lane FROM inbox UNION

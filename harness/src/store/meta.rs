@@ -23,11 +23,17 @@ pub(crate) fn first_time(db: &Db, key: &str, until: Moment) -> Result<bool> {
     Ok(db.run(sql, (key, until, db.now))? == 1)
 }
 
+/// Whether [`first_time`] would say no. It notes nothing.
+pub(crate) fn was_done(db: &Db, key: &str) -> Result<bool> {
+    Ok(db.count("SELECT 1 FROM once WHERE key = ? AND until > ?", (key, db.now))? > 0)
+}
+
 /// Drops what has served its time.
 pub(crate) fn sweep(db: &Db) -> Result<()> {
     db.run("DELETE FROM once WHERE until <= ?", [db.now])?;
     db.run("DELETE FROM passes WHERE expires <= ? AND purpose NOT IN ('bearer', 'metrics')", [db.now])?;
     db.run("DELETE FROM movements WHERE has_joined AND time < ?", [db.now - DAY])?;
+    db.run("DELETE FROM quotas WHERE day < date(? / 1000, 'unixepoch', '-2 days')", [db.now])?;
     db.run("DELETE FROM grants WHERE expires <= ?", [db.now])?;
     db.run("DELETE FROM links WHERE expires <= ?", [db.now])?;
     db.run("DELETE FROM decisions WHERE time < ?", [db.now - DAY * 90])?;

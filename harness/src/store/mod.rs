@@ -27,6 +27,7 @@ pub mod notes;
 pub mod outbox;
 pub mod passes;
 pub mod people;
+pub(crate) mod quotas;
 pub mod records;
 pub mod relays;
 pub mod requests;
@@ -40,6 +41,7 @@ pub mod turns;
 pub mod usage;
 mod wake;
 
+pub(crate) use db::is_passing;
 pub use db::{Db, Store, is_fault};
 pub use inbox::QueuedInput;
 pub use outbox::Outgoing;

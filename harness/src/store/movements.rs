@@ -14,6 +14,10 @@ pub(crate) fn joined_since(db: &Db, place: RoomId, since: Moment) -> Result<Vec<
     db.values("SELECT identity FROM movements WHERE place = ? AND has_joined AND time >= ?", (place, since))
 }
 
+pub(crate) fn any_since(db: &Db, place: RoomId, since: Moment) -> Result<bool> {
+    Ok(db.count("SELECT 1 FROM movements WHERE place = ? AND time >= ? LIMIT 1", (place, since))? > 0)
+}
+
 pub(crate) fn has_left(db: &Db, place: RoomId, who: &Identity) -> Result<bool> {
     Ok(db.count("SELECT count(*) FROM movements WHERE place = ? AND identity = ? AND NOT has_joined", (place, who))?
         > 0)

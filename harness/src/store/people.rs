@@ -95,6 +95,13 @@ pub(crate) fn placed_from(db: &Db, circle: Circle) -> Result<Vec<Person>> {
     Ok(people)
 }
 
+/// How many identities have been placed or enrolled.
+pub(crate) fn count_placed(db: &Db) -> Result<usize> {
+    let sql =
+        "SELECT count(*) FROM people JOIN identities ON person = id WHERE placed IS NOT NULL OR enrolled IS NOT NULL";
+    Ok(db.count(sql, [])? as usize)
+}
+
 /// The owners whom circlet can write to.
 pub(crate) fn owners(db: &Db) -> Result<Vec<Person>> {
     let mut owners = placed_from(db, Circle::Owner)?;

@@ -218,6 +218,18 @@ pub(super) fn add_again(db: &Db, record: Record, to: &Room) -> Result<RecordId> 
     Ok(id)
 }
 
+/// The id of the last of the `count` records that follow `after`.
+pub(crate) fn end_of_page(db: &Db, after: RecordId, count: i64) -> Result<Option<RecordId>> {
+    db.value("SELECT max(id) FROM (SELECT id FROM records WHERE id > ? ORDER BY id LIMIT ?)", (after, count))
+}
+
+/// What was said or summarised before then, among the records between the two ids.
+pub(crate) fn talk_from_before(db: &Db, before: Moment, after: RecordId, up_to: RecordId) -> Result<Vec<Record>> {
+    let sql = "SELECT * FROM records WHERE id > ? AND id <= ? AND time < ?
+        AND role NOT IN ('note', 'imported') AND kind != 'published'";
+    db.all(sql, (after, up_to, before))
+}
+
 /// It grows whenever a record is erased.
 pub(crate) fn last_erasure(db: &Db) -> Result<i64> {
     db.count("SELECT max(seq) FROM erasures", [])

@@ -103,6 +103,28 @@ pub(crate) fn resumable(db: &Db, room: RoomId) -> Result<Option<(TurnId, Checkpo
     db.one("SELECT id, frame FROM turns WHERE room = ? AND finished IS NULL AND state = 'running' ORDER BY id", [room])
 }
 
+/// As [`resumable`], with whose it is. It is found even if its checkpoint cannot be read.
+pub(crate) fn under_way(db: &Db, room: RoomId) -> Result<Option<(TurnId, Identity)>> {
+    let sql = "SELECT id, identity FROM turns WHERE room = ? AND finished IS NULL AND state = 'running' ORDER BY id";
+    db.one(sql, [room])
+}
+
+/// How often it has been taken up again since its last step.
+pub(crate) fn restarts(db: &Db, id: TurnId) -> Result<i64> {
+    db.count("SELECT restarts FROM turns WHERE id = ?", [id])
+}
+
+pub(crate) fn note_restart(db: &Db, id: TurnId) -> Result<()> {
+    db.run("UPDATE turns SET restarts = restarts + 1 WHERE id = ?", [id]).map(drop)
+}
+
+/// How many calls were started and have no outcome, since the last that has one.
+pub(crate) fn calls_cut_in_a_row(db: &Db, turn: TurnId) -> Result<i64> {
+    let sql = "SELECT count(*) FROM calls WHERE turn = ?1 AND decision = 'allow'
+        AND id > (SELECT coalesce(max(id), 0) FROM calls WHERE turn = ?1 AND exit_code IS NOT NULL)";
+    db.count(sql, [turn])
+}
+
 pub(crate) fn get(db: &Db, id: TurnId) -> Result<Turn> {
     find(db, id)?.with_context(|| format!("there is no turn {id}"))
 }
@@ -137,6 +159,7 @@ pub(crate) fn steps(db: &Db, turn: TurnId) -> Result<Vec<Message>> {
 }
 
 pub(crate) fn add_step(db: &Db, turn: TurnId, message: &Message) -> Result<()> {
+    db.run("UPDATE turns SET restarts = 0 WHERE id = ? AND restarts > 0", [turn])?;
     db.run("INSERT INTO steps (turn, message) VALUES (?, ?)", (turn, message)).map(drop)
 }
 

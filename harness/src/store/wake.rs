@@ -13,6 +13,7 @@ pub enum Wake {
     Digests,
     Chains,
     Records,
+    Upkeep,
     /// Something that a portal page shows has changed in this room, or among the approvals.
     Screen(Option<RoomId>),
     /// Another process has written.

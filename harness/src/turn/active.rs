@@ -145,6 +145,14 @@ impl ActiveTurn {
         store::turns::save(db, self.id, &self.context.labels, checkpoint)
     }
 
+    /// Stores what a model or a tool has brought. A server waits for a full disk; a terminal reports it.
+    pub(super) async fn commit(&self, work: impl Fn(&Db) -> Result<()>) -> Result<()> {
+        match self.context.session {
+            Some(_) => self.installation.store.write(work),
+            None => self.installation.store.write_patiently(work).await,
+        }
+    }
+
     pub(super) fn id_to_bill(&self) -> Option<TurnId> {
         (self.id != TurnId::NONE).then_some(self.id)
     }
@@ -155,13 +163,16 @@ impl ActiveTurn {
 
     /// The service's own words may hold account details, so only an owner's room gets them.
     pub(super) fn explain(&self, fault: &Fault) -> End {
-        tracing::warn!("the model failed: {fault}");
         let phrase = match fault.kind {
+            FaultKind::Budget => {
+                return End::new(Ending::OverBudget(fault.retry_after.unwrap_or_default()), fault.message.clone());
+            }
             FaultKind::Overflow(_) => Phrase::Overflow,
             FaultKind::Account => Phrase::ModelAccount,
             FaultKind::Refused => Phrase::ModelRefuses,
             FaultKind::Passing | FaultKind::RateLimit | FaultKind::Timeout => Phrase::ModelDown,
         };
+        tracing::warn!("the model failed: {fault}");
         if let Some(probe) = &self.services.tools.probe
             && phrase != Phrase::Overflow
         {

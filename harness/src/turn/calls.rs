@@ -71,7 +71,7 @@ impl ActiveTurn {
     pub(super) async fn handle(&mut self, call: &Call) -> Result<Handled> {
         let answered = match self.checkpoint.pending.take() {
             Some(Pending::Started) => {
-                return self.answer(call, Labelled::trusted(ToolOutput::failure(INTERRUPTED)), |_| Ok(()));
+                return self.answer(call, Labelled::trusted(ToolOutput::failure(INTERRUPTED)), |_| Ok(())).await;
             }
             Some(Pending::Asked(id)) => {
                 Some(self.installation.store.read(|db| requests::outcome(db, &self.installation.channels, id))?)
@@ -115,10 +115,10 @@ impl ActiveTurn {
         match verdict {
             Verdict::Run(permit) => self.execute(call, permit, files, engaged).await,
             Verdict::Ask(held) if self.has_decider_left(held.question()).await? => {
-                self.refuse(call, Rule::NobodyToAsk.into(), engaged)
+                self.refuse(call, Rule::NobodyToAsk.into(), engaged).await
             }
-            Verdict::Ask(held) => self.park(call, held.question(), engaged),
-            Verdict::Refuse(refusal) => self.refuse(call, refusal, engaged),
+            Verdict::Ask(held) => self.park(call, held.question(), engaged).await,
+            Verdict::Refuse(refusal) => self.refuse(call, refusal, engaged).await,
         }
     }
 
@@ -194,7 +194,7 @@ impl ActiveTurn {
         store::turns::add_call(db, self.id, &tool, &summary, decision, rule)
     }
 
-    fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
+    async fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
         let advice = super::advice::after_refusal(refusal.rule, &call.tool, &self.context);
         let hint = super::advice::without_a_list(&refusal.to_string(), &call.tool);
         let text = format!("Refused ({}): {refusal}.{hint}{advice}", refusal.rule);
@@ -214,18 +214,21 @@ impl ActiveTurn {
             }
             store::usage::count_refusal(db, run.installation.today(), run.context.labels.circle())
         })
+        .await
     }
 
-    fn park(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
+    async fn park(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
         let identity = self.context.person.identity.clone();
         let rules = self.context.policy.approvals.clone();
         let pending = self.installation.store.read(|db| store::requests::pending_of(db, &self.context.person))?;
         let is_equal = |first: &&Request| first.room == self.context.room.id && first.question.is_same_call(question);
         if let Some(first) = pending.iter().find(is_equal) {
-            return self.refuse(call, Refusal::because(Rule::AlreadyWaiting, format!("request {}", first.id)), engaged);
+            return self
+                .refuse(call, Refusal::because(Rule::AlreadyWaiting, format!("request {}", first.id)), engaged)
+                .await;
         }
         if pending.len() >= rules.max_pending as usize {
-            return self.refuse(call, Rule::TooManyPending.into(), engaged);
+            return self.refuse(call, Rule::TooManyPending.into(), engaged).await;
         }
         let request = self.installation.store.write(|db| {
             self.log_verdict(db, call, Decision::Ask, question.rule)?;
@@ -316,14 +319,15 @@ impl ActiveTurn {
             });
             audit::append(db, CHAIN, heading, outcome)
         })
+        .await
     }
 
     /// Takes a call's result into the turn, in one commit with what `log` writes.
-    fn answer(
+    async fn answer(
         &mut self,
         call: &Call,
         output: Labelled<ToolOutput>,
-        log: impl FnOnce((&Db, &Self)) -> Result<()>,
+        log: impl Fn((&Db, &Self)) -> Result<()>,
     ) -> Result<Handled> {
         let ToolOutput { text, exit_code, is_web, is_recall, .. } = output.peek();
         if *is_web {
@@ -351,10 +355,11 @@ impl ActiveTurn {
         let stored = result.peek().clone();
         self.prompt.push(result, &mut self.context.labels);
         self.note_what_was_shown()?;
-        self.installation.store.write(|db| {
+        self.commit(|db| {
             log((db, self))?;
-            self.save(db, &[stored], &self.checkpoint)
-        })?;
+            self.save(db, std::slice::from_ref(&stored), &self.checkpoint)
+        })
+        .await?;
         Ok(Handled::Answered)
     }
 

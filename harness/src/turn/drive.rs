@@ -100,7 +100,7 @@ impl ActiveTurn {
         };
         self.discard_retry()?;
         if !matches!(end.ending, Ending::Parked(_)) {
-            self.installation.store.write(|db| self.finish(db, &end))?;
+            self.commit(|db| self.finish(db, &end)).await?;
         }
         tracing::debug!(ending = ?end.ending, influence = %self.context.labels.influence(), "ended");
         let outcome = Outcome { turn: Some(self.id), ending: end.ending, text: end.text };
@@ -181,7 +181,7 @@ impl ActiveTurn {
             }
             let said = (!text.is_empty() || !calls.is_empty()).then_some(Message::Assistant { text, calls, opaque });
             let steps: Vec<_> = said.into_iter().chain(correction.map(Message::user)).collect();
-            self.installation.store.write(|db| self.save(db, &steps, &self.checkpoint))?;
+            self.commit(|db| self.save(db, &steps, &self.checkpoint)).await?;
             for step in steps {
                 let step = Labelled::of_turn(step, &self.context.labels);
                 self.prompt.push(step, &mut self.context.labels);
@@ -215,9 +215,6 @@ impl ActiveTurn {
         }
         if self.checkpoint.model_calls >= max_steps || self.is_stuck() {
             return Ok(Some(self.told(Ending::Failed, Phrase::CutShort, &[&self.checkpoint.model_calls])));
-        }
-        if let Some(spent) = self.services.models.spent_budget(&self.context.person, &self.context.policy)? {
-            return Ok(Some(End::new(Ending::OverBudget(spent.resets_in), spent.text)));
         }
         let request = self.prompt.conversation().request.as_ref().map(Message::text);
         let veto = self.hook(Hook::BeforeModel, || json!({"model": self.model.config.name, "text": request})).await?;

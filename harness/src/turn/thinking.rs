@@ -3,8 +3,8 @@
 use super::active::ActiveTurn;
 use super::compaction::{self, Block, Budget, Conversation};
 use super::pieces;
+use crate::budgets::Billing;
 use crate::cues::Cue;
-use crate::metered::Billing;
 use crate::progress::Progress;
 use crate::{posts, store};
 use anyhow::Result;
@@ -114,7 +114,9 @@ impl ActiveTurn {
                 Ok(answer) if !answer.text.is_empty() && answer.withheld.is_none() => {
                     summary = Some(text::cut_middle(&answer.text, bytes_for(size)))
                 }
-                Err(fault) if matches!(fault.kind, FaultKind::Account | FaultKind::RateLimit) => return Ok(Err(fault)),
+                Err(fault) if matches!(fault.kind, FaultKind::Account | FaultKind::RateLimit | FaultKind::Budget) => {
+                    return Ok(Err(fault));
+                }
                 // With no request waiting, there is no need to lose anything.
                 failed if self.prompt.conversation().request.is_none() => {
                     return Ok(Err(failed.err().unwrap_or(Fault::new(FaultKind::Refused, "the summary was empty"))));
