@@ -14,6 +14,7 @@ mod formats;
 mod guard;
 mod helper;
 mod later;
+mod limits;
 mod memory;
 mod models;
 mod person;
