@@ -2,8 +2,10 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-#[path = "../tests/rig/mod.rs"]
+#[path = "../../tests/rig/mod.rs"]
 mod rig;
+mod size;
+mod soak;
 
 use circlet_memory::{Entry, Files, Index, Query, Shelf, Source};
 use rig::*;
@@ -12,11 +14,13 @@ use std::time::{Duration, Instant};
 const UNLIMITED: &str = "[circle.others]
 messages_per_minute = 1_000_000
 tokens_per_day = 1_000_000_000
-circle_tokens_per_day = 100_000_000_000";
+circle_tokens_per_day = 100_000_000_000
+messages_per_day = 1_000_000_000
+circle_messages_per_day = 1_000_000_000";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 10] = [
         ("reply", reply),
         ("embedder", reply_with_embedder),
         ("search", search),
@@ -24,7 +28,14 @@ fn main() {
         ("rooms", rooms),
         ("tasks", tasks),
         ("pages", pages),
+        ("group", size::group),
+        ("import", size::import),
+        ("listings", size::listings),
     ];
+    // It takes an hour, so it runs only by name.
+    if wanted == ["soak"] {
+        soak::run();
+    }
     for (name, run) in all {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("== {name}");
