@@ -40,7 +40,7 @@ impl RunningCirclet {
         }
         Ok(Self {
             has_channel,
-            _http: listener.serve(http::router(engine, portal::routes()).merge(webhooks))?,
+            _http: listener.serve(http::router(engine, portal::routes(engine)).merge(webhooks))?,
             _lock: lock,
         })
     }

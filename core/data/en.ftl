@@ -311,7 +311,6 @@ ReminderFrom = ⏰ A reminder from { $person }
 FileFrom = 📎 A file from { $person }
 AnnouncementFrom = 📣 { $person }, to the { $circle } circle
 HowToReply = A reply to this message goes to them, as you type it.
-HowToReplyTyped = To answer in your own words: /reply { $id } TEXT
 DraftButton = Draft an answer
 MuteButton = Mute the sender
 Delivered = ✓ Delivered to { $names }.
@@ -458,3 +457,488 @@ remedy-question = Ask for the change as a request.
 remedy-expired = Ask again when the owner or a deputy is about.
 remedy-changed-since-asked = Ask again, so that the call is judged as it is now.
 remedy-too-many-pending = Wait for a decision, or withdraw one with /approvals.
+
+## The portal: on every page
+
+portal-time-format = %-d %b %Y, %H:%M %Z
+portal-day-format = %-d %b
+portal-skip = Skip to the page
+portal-pages = Pages
+portal-sign-out = Sign out
+portal-offline = Circlet cannot be reached just now. Please try again.
+portal-policy-is-broken = policy.toml has an error, so it is not in force. The last valid policy, read at { $time }, stays in force until you mend the file. Circlet would not start again with it.
+portal-previous = Previous
+portal-next = Next
+portal-search = Search
+portal-save = Save
+portal-saved = Saved.
+portal-cancel = Cancel
+portal-delete = Delete
+portal-delete-question = Delete this for good?
+portal-deleted = Deleted.
+portal-remove = Remove
+portal-revoke = Revoke
+portal-revoked = Revoked.
+portal-was-gone = That was gone already.
+portal-never = never
+portal-yes = yes
+portal-no = no
+portal-name = Name
+portal-circle = Circle
+portal-who = Who
+portal-show = Show
+portal-until = until { $time }
+portal-made-by = Made by { $who }
+portal-who-where = { $who } in { $room }
+portal-name-or-identity = A name, or an id such as tg:101
+portal-readers = Who sees it
+portal-seen-by = Seen by: { $readers }
+portal-recalled-by = Can be recalled by: { $readers }
+portal-readers-all = everyone
+portal-readers-you = you
+portal-readers-group = the group “{ $title }”
+portal-readers-owner = owners
+portal-readers-board = board
+portal-readers-insiders = insiders
+portal-readers-others = others
+portal-role-message = Message
+portal-role-reply = Answer
+portal-role-broadcast = Message
+portal-role-reminder = Reminder
+portal-role-note = Note
+portal-role-task-result = A task’s result
+portal-role-hour-digest = An hour’s digest
+portal-role-day-digest = A day’s digest
+portal-role-imported = Imported
+portal-role-summary = Summary
+portal-role-notice = Notice
+
+## The portal: signing in, and refusals
+
+portal-welcome = Welcome to Circlet
+portal-welcome-text = This link signs you in as { $who }.
+portal-sign-in = Sign in
+portal-signed-out = Sign in with a link
+portal-signed-out-text = Send /portal to the bot, or ask the owner for a link. Each link works once.
+portal-spent-link = This link is used or too old
+portal-spent-link-text = Send /portal to the bot, or ask the owner for a new one.
+portal-still-signed-in = That link is used up. You are signed in as { $who }.
+portal-not-found = Nothing here
+portal-not-found-text = There is no such thing here. It may have been removed already.
+portal-refused = That did not work
+portal-refused-because = That did not work: { $reason }
+portal-what-you-typed = What you typed
+portal-back-to-chat = Back to the chat
+portal-fault = Circlet cannot do this just now. Its log says why.
+portal-from-another-site = This came from another site.
+portal-bad-form = Something in the form or the address is missing or not valid. Open the page again.
+portal-not-whole = That was too long, or did not arrive whole. Please send it again.
+portal-bad-identity = “{ $typed }” will not do. Give a name of letters and digits, or an id as /whoami shows it.
+portal-bad-time = “{ $typed }” is not a clear date. Write one such as 2027-03-01.
+portal-bad-zone = “{ $typed }” is not a time zone. Choose one from the list, such as Europe/Berlin.
+portal-bad-length = Write 1 to { $limit } characters.
+portal-time-is-past = That end has passed already. On the person’s page, choose a later one, or none.
+
+## The portal: chat
+
+portal-chat = Chat
+portal-messages = Messages
+portal-earlier = Earlier messages
+portal-from = From { $who }
+portal-your-reply = Your reply goes to them as you type it
+portal-reply = Reply
+portal-reply-is-on-its-way = Your reply is on its way.
+portal-why = Why
+portal-no-messages = What can I do for you?
+portal-no-messages-text = This chat can be recalled by: { $readers }. Type /help for the commands.
+portal-answer-so-far = The answer so far
+portal-thinking = Thinking
+portal-stop = Stop
+portal-was-refused = { $tool } was refused
+portal-message = Message
+portal-write-a-message = Write a message
+portal-attach = Attach
+portal-send = Send
+portal-too-many-files = A message takes { $limit } files. Send the rest with the next one.
+portal-too-big = A file can be 20 MiB at most.
+portal-waiting-for-owner = Waiting for the owner.
+portal-first-steps = First steps
+portal-step-model = Send a message below, to see that the model answers.
+portal-step-model-done = The model answers.
+portal-step-channel = Connect a chat service, and restart the server. In a terminal, run
+portal-step-channel-done = A chat service is connected.
+portal-step-owner = Invite yourself to the chat service, as an owner.
+portal-step-owner-done = There is an owner in the chat service.
+portal-put-away = Hide this list
+
+## The portal: approvals
+
+portal-approvals = Approvals
+portal-approvals-lead = Calls that wait for your word. They are the same as the cards in your chat.
+portal-no-requests = Nothing is waiting
+portal-no-requests-text = When something needs more rights than it has, its request appears here at once.
+portal-cannot-take-effect = This can no longer be done, even if you allow it: { $reason }. Deny it to close the request.
+
+## The portal: notices
+
+portal-notices = Notices
+portal-notices-lead = Announcements and published facts. Circlet knows them when someone asks.
+portal-new-notice = Write a notice or a fact
+portal-announce = Announce
+portal-publish = Publish as a fact
+portal-announce-or-publish = An announcement also goes to its readers’ chats. A fact is sent to nobody.
+portal-announced = Announced.
+portal-published = Published.
+portal-withdraw = Withdraw
+portal-withdraw-question = Withdraw this for good? What has reached people’s chats stays there.
+portal-withdrawn = Withdrawn.
+portal-replace = Replace
+portal-new-wording = New wording
+portal-no-notices = No notices yet
+portal-no-notices-text = Announcements for your circle will appear here.
+portal-bad-notice = A notice needs some text, and at most 32,000 bytes of it.
+portal-cannot-replace = That fact is gone or replaced already, or is not yours to replace.
+portal-too-many-sends = You have sent as much as your circle may in an hour. Please try again later.
+
+## The portal: lists
+
+portal-lists = Lists
+portal-lists-lead = Lists and polls that you share with others. To start a poll, ask in a chat.
+portal-new-list = A new list’s name
+portal-my-own-list = my own
+portal-create = Create
+portal-no-lists = No lists yet
+portal-no-lists-text = A shopping list, a rota, a sign-up: make one here or in a chat.
+portal-list-with =
+    { $count } { $count ->
+        [one] entry
+       *[other] entries
+    }
+portal-poll-with =
+    Poll, { $count } { $count ->
+        [one] vote
+       *[other] votes
+    }
+portal-seen-by-all-asked = Seen by all who were asked, and the owners
+portal-no-answer-from = No answer from: { $names }
+portal-poll-is-open = You can change your answer.
+portal-poll-closes = You can change your answer until { $time }.
+portal-poll-is-closed = The poll is closed.
+portal-list-is-empty = This list is empty.
+portal-new-entry = A new entry
+portal-add = Add
+portal-download-csv = Download as CSV
+portal-clear-ticked = Remove what is ticked
+portal-close-poll = Close the poll
+portal-close-poll-question = Close the poll? Nobody can vote after that.
+portal-list-name-taken = There is a list of that name already.
+portal-name-like-an-id = A name cannot be only # and a number.
+portal-not-its-creator = Only whoever made it, or an owner, can do that.
+portal-list-is-full = A list holds { $limit } entries. Remove the ticked ones first.
+portal-too-many-lists = You can have { $limit } lists and open polls. Delete one first.
+
+## The portal: files, tasks and memory
+
+portal-files = Files
+portal-files-lead = Shared files that you may read, and your own.
+portal-part-of-a-name = Part of a file’s name
+portal-no-files = No files here
+portal-no-files-text = Shared documents, and files that you attach in a chat, appear here.
+portal-tasks = Tasks
+portal-tasks-lead = Reminders and scheduled work. Times are in { $zone }.
+portal-change-zone = Change the zone
+portal-kind-reminder = reminder
+portal-kind-task = task
+portal-paused = Paused
+portal-repeats = repeats by
+portal-goes-to =
+    Goes to { $count } { $count ->
+        [one] recipient
+       *[other] recipients
+    }
+portal-cancelled = Cancelled.
+portal-no-tasks = Nothing is scheduled
+portal-no-tasks-text = Ask in the chat: “Remind me on Friday at nine to book the hall.”
+portal-memory = Memory
+portal-memory-lead = Everything that Circlet can recall for you.
+portal-search-memory = Words from a conversation or a note
+portal-look-up = Look something up
+portal-look-up-text = Try a topic or a name. You can erase what is yours.
+portal-nothing-found = Nothing found
+portal-nothing-found-text = Try other words.
+portal-forget = Forget
+portal-forget-question = Erase this, and all that was made from it, for good?
+portal-forgotten = Forgotten.
+
+## The portal: me
+
+portal-me = Me
+portal-me-lead = You are in the { $circle } circle.
+portal-my-trust-ends = That ends at { $time }.
+portal-zone = Time zone
+portal-use-device-zone = Use this device’s zone
+portal-language = Language
+portal-automatic = Automatic
+portal-language-en = English
+portal-language-ru = Русский
+portal-named-by-owner = An owner has named you { $name }, and others see that name.
+portal-identities = Linked accounts
+portal-identities-hint = These share one memory, with its tasks and files. An owner can unlink one.
+portal-link-another = Link another
+portal-accounts = Connected services
+portal-connected = Connected, for your direct chats only
+portal-not-connected = Not connected
+portal-connect = Connect
+portal-disconnect = Disconnect
+portal-sessions = Where you are signed in
+portal-signed-in-at = Since { $time }
+portal-this-browser = This browser
+portal-last-used = Last used: { $time }
+portal-end-session = Sign out there
+portal-session-ended = Signed out there.
+portal-known-about-me = What is known about me
+portal-my-direct-chats = All that you say in your direct chats
+portal-my-words-in-a-group = What you say in a group
+portal-no-notes = Circlet keeps no notes about you. Ask it to remember something, and that shows here.
+portal-export-and-erase = Export and erase
+portal-export-and-erase-hint = Both go on in the chat. Nothing is erased until you confirm it there.
+portal-export = Export my data
+portal-erase-mine = Erase my data…
+
+## The portal: people
+
+portal-people = People
+portal-people-lead = Who is in which circle. A change applies to their next message.
+portal-everyone = everyone
+portal-unplaced = not placed yet
+portal-blocked = blocked
+portal-remove-person = remove
+portal-removed = Removed.
+portal-ended = ended { $time }
+portal-by-enrolment = as a member of a group
+portal-deputy-until = deputy until { $time }
+portal-last-seen = last seen: { $time }
+portal-spent = 30 days: { $tokens } tokens, { $cost }
+portal-order = Sort by
+portal-order-circle = circle
+portal-order-name = name
+portal-order-seen = last seen
+portal-order-spending = spending
+portal-nobody-fits = Nobody fits.
+portal-circle-of = Circle of { $who }
+portal-set = Set
+portal-invite = Invite
+portal-who-is-it = Who it is
+portal-a-person = A person, to the portal
+portal-a-program = A program
+portal-invite-hint = A person gets a sign-in link, and a program a token.
+portal-how-many = How many people
+portal-invite-to-chat = Invite to the chat service
+portal-invite-to-chat-hint = Whoever opens this link within a day is in that circle.
+portal-new-link = A sign-in link for { $who }. It works once, within a day, and is shown only now.
+portal-new-token = The token of { $who }. It is shown only now.
+portal-new-invitation = An invitation to the { $circle } circle, for a day. Uses: { $uses }.
+portal-name-is-taken = { $who } exists already, and a link would open that account with its past. For somebody new, choose another name. For the same person, make a link on their page.
+portal-is-blocked = { $who } is blocked.
+portal-not-a-person = That cannot be done for { $who }.
+portal-not-listed = { $who } is not in the list.
+portal-only-enrolled = { $who } has their circle from a group. Remove them from that group, or block them.
+portal-last-owner = { $who } is the last owner. First make somebody else an owner.
+portal-bad-uses = An invitation is for 1 to 1,000 people, and an owner’s for one.
+portal-owner-exists = There is an owner in the chat service already. Add another by setting their circle in the list.
+portal-no-channel = No chat service is connected yet. Run “circlet init” in a terminal.
+portal-linked-already = { $who } is linked already. Unlink it first.
+portal-link-would-lower = That would put { $who } in a less trusted circle. Link them from that one’s page instead.
+portal-not-linked = { $who } is linked to nothing.
+portal-no-deputy = { $who } cannot be a deputy: that takes a person in the board or the insiders.
+portal-trust = Trust
+portal-ends-in = Ends ({ $zone })
+portal-trust-hint = Without an end, it lasts until you change it.
+portal-deputy = Deputy
+portal-deputy-ends-in = Deputy until ({ $zone })
+portal-deputy-hint = Until then they decide other members’ requests. Empty the field to end that.
+portal-another-identity = Another account of this person’s
+portal-link = Link
+portal-link-question = Both accounts will have this circle, and each will see the other’s past. Link them?
+portal-unlink = Unlink
+portal-way-in-and-out = Signing in, and leaving
+portal-renew-hint = Whoever gets it opens this account, with its past.
+portal-make-link = Make a sign-in link
+portal-make-token = Make a token
+portal-erase-hint = Takes them off the list, and erases their messages, notes, tasks and private files.
+portal-erase-question = Erase all that belongs to { $who }, for good?
+portal-remove-and-erase = Remove and erase
+portal-erased = Removed. Records erased: { $count }.
+
+## The portal: groups and access
+
+portal-groups = Groups
+portal-groups-lead = In a group Circlet works in the circle of its least trusted reader. Whoever belongs to an enrolled group has at least its circle.
+portal-enrolled-in = Enrolled in
+portal-not-enrolled = not enrolled
+portal-private-group = Only its members and the owners can recall it
+portal-no-groups = No groups yet
+portal-no-groups-text = Add the bot to a group, and it will show here.
+portal-access = Access
+portal-access-lead = What opens something besides a circle.
+portal-grants = Standing grants
+portal-no-grants = There are none. “Always” on a card makes one, for 30 days.
+portal-deputies = Deputies
+portal-no-deputies = There are none. Appoint one on a member’s page, under People.
+portal-end-term = End now
+portal-passes = Tokens, links and sessions
+portal-pass-bearer = Token
+portal-pass-metrics = Token for metrics
+portal-pass-invitation = Invitation
+portal-pass-sign-in = Sign-in link
+portal-pass-session = Signed in
+portal-uses-left = Uses left: { $count }
+
+## The portal: policy
+
+portal-policy = Policy
+portal-policy-lead = What each circle may do. The rest of its keys are in policy.toml.
+portal-edit = Edit
+portal-edit-row = Edit the { $circle } circle
+portal-edit-row-lead = You see what would have changed before anything is saved.
+portal-key-tools = Tools
+portal-key-except = Except these tools
+portal-key-commands = Commands
+portal-key-read = Reads
+portal-key-write = Writes
+portal-key-drafts = Leaves drafts in
+portal-key-tokens_per_day = Tokens a day, each
+portal-key-circle_tokens_per_day = Tokens a day, together
+portal-key-messages_per_minute = Messages a minute
+portal-key-messages_per_day = Messages a day
+portal-key-bytes_per_day = Text and files a day
+portal-key-sends_per_hour = Sends to others an hour
+portal-key-max_tasks = Reminders and tasks
+portal-may-ask = May ask an owner
+portal-entry-all = all
+portal-entry-none = none
+portal-entry-machine = the whole machine
+portal-entry-workspace = the workspace
+portal-entry-inbox = their own files
+portal-lists-hint = One entry on each line. In a tool’s name, * stands for any text. Folders start in the workspace, and {"{inbox}"} is a person’s own files.
+portal-limits-hint = A limit that you leave empty goes back to the built-in one, if there is one.
+portal-preview = See what changes
+portal-what-changes = What changes
+portal-nothing-changes = That changes nothing.
+portal-would-have-changed = Of the decisions of the last 90 days, it would have changed { $count }.
+portal-save-these = Save these changes
+portal-policy-saved = Saved. The policy is in force.
+portal-policy-has-changed = The policy has changed since you opened this page. Open it again, to see it as it is now.
+portal-restore = Restore the last version
+portal-restore-hint = The version from before the last save here is kept. Restoring swaps the two.
+portal-restore-question = Put the last version in force?
+portal-policy-restored = The last version is in force.
+portal-depths = How far back each circle looks
+portal-tick-sec = At once
+portal-tick-min = Gathered
+portal-tick-hour = Tasks
+portal-tick-day = Daily
+portal-depth-range = starts at depth { $usual }, and may reach { $most }
+portal-not-served = not served
+portal-depths-hint = The dots are depths 0 to 3. Filled: where an answer starts. Outlined: how far its words can take it.
+portal-view-as = View as
+portal-topic = A topic to recall
+portal-tool-to-try = A tool to try
+portal-try-with = Its path, command or address
+portal-trial-hint = This is the verdict on that very call at the start of a direct chat. Nothing ran, and no plugin was asked.
+portal-tools-allow = Has
+portal-tools-ask = May ask for
+portal-tools-deny = Lacks
+portal-tools-hint = A call’s verdict also depends on its path, command or readers. Try one above.
+portal-recalls-nothing = They would recall nothing of that.
+portal-nobody-is-called = Nobody is called “{ $typed }”.
+portal-several-are-called = Several people fit “{ $typed }”. Give more of the name, or the id.
+portal-decision-allow = allowed
+portal-decision-ask = asks first
+portal-decision-deny = refused
+
+## The portal: activity
+
+portal-activity = Activity
+portal-activity-lead = The last { $days } days, by circle:
+portal-turns = Turns
+portal-refusals = Refusals
+portal-cost = Cost
+portal-by-day = { $what } for each day
+portal-any = any
+portal-first-day = From
+portal-last-day = To
+portal-tool = Tool
+portal-outcome = Outcome
+portal-outcome-refused = a call was refused
+portal-outcome-failed = failed
+portal-event = Event in the log
+portal-filter = Filter
+portal-turn = Turn { $id }
+portal-tokens =
+    { $count } { $count ->
+        [one] token
+       *[other] tokens
+    }
+portal-no-turn-fits = No turn fits.
+portal-older-turns = Older turns
+portal-state-running = at work
+portal-state-parked = waiting for a decision
+portal-state-done = done
+portal-state-failed = failed
+portal-state-cancelled = cancelled
+portal-audit-log = Audit log
+portal-log-has = Entries: { $count }. The last one’s hash:
+portal-verify = Verify
+portal-log-is-whole = Verified: no entry was changed or removed. Entries: { $count }.
+portal-log-is-broken = The log does not verify: { $reason }
+portal-no-event-fits = No event fits.
+portal-older-events = Older events
+portal-why-it-failed = Why it failed
+portal-ran-in = Ran with the rights of
+portal-influence = Least trusted input
+portal-depth-and-recall = Depth { $depth }; records recalled: { $count }
+portal-model = Model
+portal-model-calls = { $model }; calls: { $count }, in { $millis } ms
+portal-turn-cost = { $cost }; tokens: { $input } in, { $output } out
+portal-calls = Calls
+portal-call-ended = ended with code { $code } in { $millis } ms
+portal-no-calls = No tool was called.
+portal-hook-vetoed = vetoed, in { $millis } ms
+portal-hook-passed = passed, in { $millis } ms
+portal-event-TrustAllowed = Call allowed
+portal-event-TrustAsked = Call asked about
+portal-event-TrustDenied = Call refused
+portal-event-CallExecuted = Call run
+portal-event-ApprovalDecided = Request decided
+portal-event-PressRefused = Button refused
+portal-event-TrustChanged = Trust changed
+portal-event-PolicyChanged = Policy changed
+portal-event-GroupChanged = Group changed
+portal-event-ListRemoved = List deleted
+portal-event-PassIssued = Link or token made
+portal-event-PassRevoked = Link, token or session ended
+portal-event-SignedIn = Signed in
+portal-event-DepthChosen = Depth of memory chosen
+portal-event-CleanRetry = Tried again without outside text
+portal-event-DraftShared = Draft shared
+portal-event-GrantGiven = Standing grant given
+portal-event-GrantRevoked = Standing grant ended
+portal-event-DeputyChanged = Deputy changed
+portal-event-Linked = Accounts linked
+portal-event-Unlinked = Account unlinked
+portal-event-NameReused = Name given anew
+portal-event-PersonErased = A person’s data erased
+portal-event-TurnUndone = Turn undone
+portal-event-GivenUp = Work given up
+portal-event-Expired = Old data expired
+portal-event-JobEnded = Job ended
+portal-event-Forgotten = Record forgotten
+portal-event-Published = Published
+portal-event-Vouched = File vouched for
+portal-event-ToolsAccepted = A server’s tools accepted
+portal-event-LoggedIn = Service connected
+portal-event-LoggedOut = Service disconnected
+portal-event-PluginChanged = Plugin changed
+portal-event-SkillChanged = Skill changed
+portal-event-EngagementChanged = Engagement changed

@@ -135,6 +135,14 @@ impl ChatCommand {
         Self { name, argument: argument.to_string(), about: None }
     }
 
+    /// Whether its answer quotes words that someone may later have erased.
+    pub fn lists_stored_words(&self) -> bool {
+        match self.name {
+            CommandName::Forget => self.argument.is_empty() && self.about.is_none(),
+            name => matches!(name, CommandName::Tasks | CommandName::Jobs | CommandName::Lists | CommandName::Why),
+        }
+    }
+
     /// Reads `/name argument`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().strip_prefix('/')?;

@@ -26,6 +26,7 @@ pub struct Person {
     /// While they may decide other members' requests.
     pub deputy_until: Option<Moment>,
     pub given_name: Option<String>,
+    /// The one that they chose in the portal, or else their chat service's.
     pub own_name: Option<String>,
     pub timezone: Option<String>,
     pub language: Option<Language>,

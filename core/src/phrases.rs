@@ -305,7 +305,6 @@ phrases! {
     FileFrom(person),
     AnnouncementFrom(person, circle),
     HowToReply,
-    HowToReplyTyped(id),
     DraftButton,
     MuteButton,
     Delivered(names),
@@ -381,16 +380,46 @@ impl Phrase {
     /// Gives the values to the phrase's variables in order. A value is never read as Fluent syntax. One that is
     /// missing is left empty, and one too many is ignored.
     pub fn with(self, language: Language, values: &[&dyn Display]) -> String {
-        let mut arguments = FluentArgs::new();
-        for (place, variable) in self.variables().iter().enumerate() {
-            let text = values.get(place).map(ToString::to_string).unwrap_or_default();
-            let names_a_circle = |circle: &Circle| matches!(*variable, "circle" | "influence") && circle.name() == text;
-            let circle = Circle::ALL.into_iter().find(names_a_circle);
-            let text = circle.map_or(text, |circle| circle_name(circle, language).into());
-            arguments.set(*variable, count_or_text(text));
-        }
-        Translation::of(language).format(&self.to_string(), Some(&arguments)).into_owned()
+        let value = |place: usize| values.get(place).map(ToString::to_string).unwrap_or_default();
+        let named = self.variables().iter().enumerate().map(|(place, variable)| (*variable, value(place)));
+        fill_in(self.into(), language, named)
     }
+}
+
+/// One of the portal's texts, with its values. Its message's id is `portal-` and the key.
+#[derive(Clone, Debug)]
+pub struct PortalPhrase {
+    key: String,
+    values: Vec<(&'static str, String)>,
+}
+
+impl PortalPhrase {
+    pub fn new(key: impl Display) -> Self {
+        Self { key: format!("portal-{key}"), values: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn with(mut self, variable: &'static str, value: impl Display) -> Self {
+        self.values.push((variable, value.to_string()));
+        self
+    }
+
+    pub fn text(&self, language: Language) -> String {
+        let text = fill_in(&self.key, language, self.values.iter().cloned());
+        debug_assert!(!text.is_empty(), "there is no phrase {}", self.key);
+        text
+    }
+}
+
+fn fill_in(key: &str, language: Language, values: impl Iterator<Item = (&'static str, String)>) -> String {
+    let mut arguments = FluentArgs::new();
+    for (variable, text) in values {
+        let names_a_circle = |circle: &Circle| matches!(variable, "circle" | "influence") && circle.name() == text;
+        let circle = Circle::ALL.into_iter().find(names_a_circle);
+        let text = circle.map_or(text, |circle| circle_name(circle, language).into());
+        arguments.set(variable, count_or_text(text));
+    }
+    Translation::of(language).format(key, Some(&arguments)).into_owned()
 }
 
 /// Fluent chooses a plural form only for a number, which it keeps as an `f64`. So a value becomes a number only if it
@@ -528,8 +557,10 @@ mod tests {
         expected.extend(Circle::ALL.map(|circle| (format!("circle-{circle}"), BTreeSet::new())));
         let remedied = Rule::ALL.iter().filter(|rule| !remedy(**rule, English).is_empty());
         expected.extend(remedied.map(|rule| (format!("remedy-{rule}"), BTreeSet::new())));
+        let parts = |language| messages(language).into_iter().partition(|(key, _)| key.starts_with("portal-"));
         for &language in Language::ALL {
-            assert_eq!(messages(language), expected, "in {language}");
+            let (portal, others): (BTreeMap<_, _>, BTreeMap<_, _>) = parts(language);
+            assert_eq!((&portal, &others), (&parts(English).0, &expected), "in {language}");
             for (key, variables) in &expected {
                 let text = lookup(key, language);
                 let has_every_place = (0..variables.len()).all(|place| text.contains(&format!("{{{place}}}")));

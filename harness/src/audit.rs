@@ -21,6 +21,7 @@ words! {
         ApprovalDecided = "ApprovalDecided",
         PressRefused = "PressRefused",
         TrustChanged = "TrustChanged",
+        PolicyChanged = "PolicyChanged",
         GroupChanged = "GroupChanged",
         ListRemoved = "ListRemoved",
         PassIssued = "PassIssued",

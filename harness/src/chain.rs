@@ -12,10 +12,12 @@ use circlet_core::text;
 use serde_json::{Map, Value};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 const HASH_KEY: &str = ",\"hash\":\"";
 const BATCH: u32 = 2000;
+const PIECE_BYTES: u64 = 128 << 10;
 
 pub struct Chain<'a> {
     store: &'a Store,
@@ -90,6 +92,28 @@ impl<'a> Chain<'a> {
         let mut tail = Vec::new();
         file.read_to_end(&mut tail)?;
         Ok(tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    /// The file in pieces of whole lines, each with where it begins: the last piece before `end` first.
+    pub(crate) fn pieces_before(&self, end: Option<u64>) -> Result<impl Iterator<Item = Result<(u64, Vec<u8>)>>> {
+        let file = self.flush()?;
+        let mut end = end.unwrap_or(u64::MAX).min(file.metadata()?.len());
+        file.unlock()?;
+        Ok(std::iter::from_fn(move || {
+            let mut start = end.saturating_sub(PIECE_BYTES);
+            let mut piece = vec![0; (end - start) as usize];
+            if let Err(error) = file.read_exact_at(&mut piece, start) {
+                end = 0;
+                return Some(Err(error.into()));
+            }
+            let first_break = piece.iter().position(|byte| *byte == b'\n');
+            if let Some(at) = first_break.filter(|at| start > 0 && at + 1 < piece.len()) {
+                piece.drain(..=at);
+                start += at as u64 + 1;
+            }
+            end = start;
+            (!piece.is_empty()).then_some(Ok((start, piece)))
+        }))
     }
 
     /// Checks each line's hash, and the last against the store. Returns the number of entries.

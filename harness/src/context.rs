@@ -5,19 +5,20 @@ use crate::file_labels::FileView;
 use crate::installation::Installation;
 use crate::paths;
 use crate::rooms::{self, AuthorCheck, Listing, Names};
-use crate::store::Db;
+use crate::store::{self, Db};
 use anyhow::Result;
 use chrono_tz::Tz;
+use circlet_core::address::Address;
 use circlet_core::allowance::Allowances;
-use circlet_core::authorship::Authorship;
+use circlet_core::authorship::{Authors, Authorship};
 use circlet_core::circle::Circle;
-use circlet_core::ids::TurnId;
+use circlet_core::ids::{RecordId, RoomId, TurnId};
 use circlet_core::labels::Labels;
 use circlet_core::person::Person;
 use circlet_core::policy::Policy;
 use circlet_core::post::{Content, MadeFor, Post, Readers};
 use circlet_core::record::{NewRecord, Record, Role, SHOWN_BYTES};
-use circlet_core::room::{Room, inbox_folder};
+use circlet_core::room::{AudienceReason, Room, inbox_folder};
 use circlet_core::rule::Mode;
 use circlet_core::task::Restraints;
 use circlet_core::time::Moment;
@@ -92,6 +93,29 @@ impl TurnContext {
             said_to: Circle::Others,
             clean_start: None,
             chosen_history: None,
+        })
+    }
+
+    /// A fresh turn of this person's in their direct chat, which need not exist yet.
+    pub fn imagined(installation: &Installation, person: Person) -> Result<Self> {
+        let (address, circle) = (Address::direct(&person.identity), person.circle);
+        installation.store.read(|db| {
+            let room = store::rooms::find(db, &address)?.unwrap_or(Room {
+                id: RoomId(0),
+                address,
+                place: RoomId(0),
+                title: None,
+                audience: circle,
+                reason: AudienceReason::Unchecked,
+                checked: Moment(0),
+                conversation_start: RecordId(0),
+                cleaned_to: RecordId(0),
+                floor: Circle::Owner,
+                floor_authors: Authors::default(),
+                unknown_readers: None,
+                last_active: Moment(0),
+            });
+            Self::new(installation, db, room, person, Labels::new(circle, circle), None)
         })
     }
 

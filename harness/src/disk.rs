@@ -18,7 +18,10 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
 
 /// A missing file is an empty table.
 pub fn read_toml(path: &Path) -> Result<Table> {
-    let text = read_optional(path)?.unwrap_or_default();
+    parse_toml(&read_optional(path)?.unwrap_or_default(), path)
+}
+
+pub(crate) fn parse_toml(text: &str, path: &Path) -> Result<Table> {
     let table = text.parse().map_err(|error: toml::de::Error| anyhow!("{}", mask::secrets(&error.to_string())));
     table.with_context(|| format!("{} is not valid TOML", path.display()))
 }

@@ -46,6 +46,11 @@ impl Home {
         self.root.join("policy.toml")
     }
 
+    /// What the policy file held before the portal last wrote it.
+    pub(crate) fn previous_policy(&self) -> PathBuf {
+        self.root.join("policy.previous.toml")
+    }
+
     pub fn secrets(&self) -> PathBuf {
         self.root.join("secrets.toml")
     }

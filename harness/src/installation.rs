@@ -7,7 +7,7 @@ use crate::channel::{ChannelProfile, ChannelState, Channels};
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::home::Home;
-use crate::policy_file::LivePolicy;
+use crate::policy_file::{LivePolicy, PolicyFault};
 use crate::store::{self, Store};
 use anyhow::Result;
 use chrono::NaiveDate;
@@ -59,6 +59,11 @@ impl Installation {
 
     pub fn policy(&self) -> Arc<Policy> {
         self.policy.current(&self.config)
+    }
+
+    /// `None` while `policy.toml` is the policy in force.
+    pub fn policy_fault(&self) -> Option<PolicyFault> {
+        self.policy.fault(&self.config)
     }
 
     pub fn today(&self) -> NaiveDate {

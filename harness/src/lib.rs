@@ -34,8 +34,10 @@ pub mod confined;
 pub mod confirmer;
 pub mod context;
 pub mod disk;
+pub mod event_search;
 pub mod extensions;
 pub mod file_labels;
+pub mod first_steps;
 mod grants;
 mod ingest;
 pub mod installation;
@@ -48,6 +50,7 @@ pub mod oversight;
 mod pages;
 pub mod paths;
 pub mod people;
+pub mod policy_editor;
 pub mod policy_file;
 pub mod posts;
 pub mod progress;
@@ -61,6 +64,7 @@ pub mod requests;
 mod retention;
 pub mod rooms;
 mod rulings;
+pub mod workspace;
 
 /// What a program that runs the harness passes to `helper::dispatch`.
 pub const HELPER_JOBS: &[&circlet_sandbox::helper::HelperJob] =

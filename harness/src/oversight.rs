@@ -4,24 +4,23 @@ use crate::context::TurnContext;
 use crate::file_labels::{self, VouchError};
 use crate::guard::Verdict;
 use crate::installation::Installation;
-use crate::tools::{self, Toolbox, walk};
-use crate::{pages, paths, policy_file, store};
+use crate::tools::{self, ToolSpec, Toolbox, walk};
+use crate::{pages, paths, policy_file, rulings, store};
 use anyhow::{Result, ensure};
-use circlet_core::address::Address;
-use circlet_core::authorship::Authors;
 use circlet_core::checkpoint::Checkpoint;
-use circlet_core::circle::Circle;
 use circlet_core::guard::Grounds;
+use circlet_core::guard::paths::PathMap;
 use circlet_core::identity::Identity;
-use circlet_core::ids::{RoomId, TurnId};
+use circlet_core::ids::TurnId;
 use circlet_core::labels::Labels;
 use circlet_core::message::Call;
 use circlet_core::person::Person;
 use circlet_core::phrases::{self, Language};
 use circlet_core::policy::Policy;
-use circlet_core::room::{AudienceReason, Room};
+use circlet_core::request::Request;
 use circlet_core::rule::{Decision, Rule};
 use serde::Serialize;
+use serde_json::{Map, Value};
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -31,6 +30,16 @@ pub struct Explanation {
     pub decision: Decision,
     pub rule: Rule,
     pub reason: String,
+}
+
+/// A call that was put to the guard, and not run.
+pub struct Trial {
+    pub tool: String,
+    /// In JSON.
+    pub arguments: String,
+    pub decision: Decision,
+    pub rule: Rule,
+    pub detail: Option<String>,
 }
 
 /// A stored decision that another policy would have made otherwise.
@@ -46,68 +55,96 @@ pub struct ChangedDecision {
 /// A replay works out the folders of each room once, and keeps this many.
 const MAX_KEPT_MAPS: usize = 1000;
 
+/// What a verdict turns on, the weightiest first.
+const MAIN_ARGUMENTS: [&str; 6] = ["command", "path", "url", "to", "circle", "list"];
+
 pub struct Oversight {
     pub(crate) installation: Arc<Installation>,
     pub(crate) tools: Arc<Toolbox>,
 }
 
 impl Oversight {
-    /// A fresh turn of this person's in their direct chat, which need not exist yet.
     fn imagined_context(&self, identity: &Identity) -> Result<TurnContext> {
-        self.installation.store.read(|db| {
-            let person = store::people::get(db, identity)?;
-            let address = Address::direct(identity);
-            let none = Default::default();
-            let never = Default::default();
-            let circle = person.circle;
-            let room = store::rooms::find(db, &address)?.unwrap_or(Room {
-                id: RoomId(0),
-                address,
-                place: RoomId(0),
-                title: None,
-                audience: circle,
-                reason: AudienceReason::Unchecked,
-                checked: never,
-                conversation_start: none,
-                cleaned_to: none,
-                floor: Circle::Owner,
-                floor_authors: Authors::default(),
-                unknown_readers: None,
-                last_active: never,
-            });
-            TurnContext::new(&self.installation, db, room, person, Labels::new(circle, circle), None)
-        })
+        let person = self.installation.store.read(|db| store::people::get(db, identity))?;
+        TurnContext::imagined(&self.installation, person)
+    }
+
+    fn sample_arguments(&self, spec: &ToolSpec) -> Value {
+        let first_channel = self.installation.channels.all().next();
+        let recipient =
+            first_channel.map_or("portal:example".into(), |channel| format!("{}:1", channel.profile().prefix));
+        spec.sample_arguments(&recipient)
+    }
+
+    fn weigh(&self, context: &TurnContext, map: &PathMap, tool: &str, arguments: String) -> Trial {
+        let call = Call { id: String::new(), tool: tool.into(), arguments };
+        let is_unheard = context.person.blocked || context.policy.row(context.person.circle).ticks.is_empty();
+        let verdict = match is_unheard {
+            true => Verdict::Refuse(Rule::Blocked.into()),
+            false => self.tools.judge(context, map, &Checkpoint::default(), &call).verdict,
+        };
+        let (decision, rule) = verdict.summary();
+        let detail = if let Verdict::Refuse(refusal) = verdict { refusal.detail } else { None };
+        Trial { tool: call.tool, arguments: call.arguments, decision, rule, detail }
     }
 
     /// What the guard says to this call from this person. Nothing runs, no hook is asked and nothing is logged.
     pub fn explain(&self, identity: &Identity, tool: &str, arguments: Option<&str>) -> Result<Explanation> {
         let context = self.imagined_context(identity)?;
-        let first_channel = self.installation.channels.all().next();
-        let recipient =
-            first_channel.map_or("portal:example".into(), |channel| format!("{}:1", channel.profile().prefix));
-        let sample = || self.tools.find(tool).map(|spec| spec.sample_arguments(&recipient).to_string());
-        let call = Call {
-            id: String::new(),
-            tool: tool.into(),
-            arguments: arguments.map(String::from).or_else(sample).unwrap_or_default(),
+        let sample = || self.tools.find(tool).map(|spec| self.sample_arguments(&spec).to_string());
+        let arguments = arguments.map(String::from).or_else(sample).unwrap_or_default();
+        let Trial { decision, rule, detail, .. } =
+            self.weigh(&context, &context.files(&self.installation)?.map, tool, arguments);
+        let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+        Ok(Explanation { decision, rule, reason: phrases::explain(rule, Language::English).to_owned() + &detail })
+    }
+
+    /// As [`Self::explain`]. `typed` is all the arguments in JSON, or else the main one: a path, a command, an address.
+    pub fn try_call(&self, identity: &Identity, tool: &str, typed: &str) -> Result<Trial> {
+        let context = self.imagined_context(identity)?;
+        let arguments = match self.tools.find(tool) {
+            Some(spec) if serde_json::from_str::<Map<String, Value>>(typed).is_err() => {
+                let mut sample = self.sample_arguments(&spec);
+                let first = sample.as_object().and_then(|sample| sample.keys().next().cloned());
+                let main = MAIN_ARGUMENTS.into_iter().find(|name| spec.schema["properties"].get(name).is_some());
+                if let Some(name) = main.map(String::from).or(first).filter(|_| !typed.is_empty()) {
+                    sample[name] = typed.into();
+                }
+                sample.to_string()
+            }
+            _ => typed.into(),
         };
-        let is_unheard = context.person.blocked || context.policy.row(context.person.circle).ticks.is_empty();
-        let verdict = if is_unheard {
-            Verdict::Refuse(Rule::Blocked.into())
-        } else {
-            self.tools.judge(&context, &context.files(&self.installation)?.map, &Checkpoint::default(), &call).verdict
+        Ok(self.weigh(&context, &context.files(&self.installation)?.map, tool, arguments))
+    }
+
+    /// Whether each tool is in a person's row, or can be asked for. What a call touches may change its verdict.
+    pub fn tools_of(&self, person: &Person) -> Vec<(String, Decision)> {
+        let (policy, labels) = (self.installation.policy(), Labels::new(person.circle, person.circle));
+        let (row, offered) = (policy.row(person.circle), self.tools.offered(&policy, &labels));
+        let standing = |name: &str| match offered.iter().any(|spec| spec.name == name) {
+            _ if person.blocked || row.ticks.is_empty() => Decision::Deny,
+            true if row.has_tool(name) => Decision::Allow,
+            true => Decision::Ask,
+            false => Decision::Deny,
         };
-        let (decision, rule) = verdict.summary();
-        let detail = if let Verdict::Refuse(refusal) = verdict {
-            refusal.detail.map(|detail| format!(": {detail}"))
-        } else {
-            None
-        };
-        Ok(Explanation {
-            decision,
-            rule,
-            reason: phrases::explain(rule, Language::English).to_owned() + &detail.unwrap_or_default(),
-        })
+        self.tools.all().iter().map(|spec| (spec.name.clone(), standing(&spec.name))).collect()
+    }
+
+    /// The rule by which a waiting call would be refused now, even if it were allowed.
+    pub fn obstacle_to(&self, request: &Request) -> Result<Option<Rule>> {
+        let (installation, question) = (&self.installation, &request.question);
+        let waiting = installation.store.read(|db| {
+            if !rulings::is_still_trusted(db, &request.identity, question.labels.speaker())? {
+                return Ok(None);
+            }
+            let (room, person) = (store::rooms::get(db, request.room)?, store::people::get(db, &request.identity)?);
+            let context = TurnContext::new(installation, db, room, person, question.labels.clone(), None)?;
+            Ok(store::turns::checkpoint(db, request.turn)?.map(|checkpoint| (context, checkpoint)))
+        })?;
+        let Some((context, checkpoint)) = waiting else { return Ok(Some(Rule::Changed)) };
+        let call = Call { id: String::new(), tool: question.tool.clone(), arguments: question.args.to_string() };
+        let verdict = self.tools.judge(&context, &context.files(installation)?.map, &checkpoint, &call).verdict;
+        Ok(if let Verdict::Refuse(refusal) = verdict { Some(refusal.rule) } else { None })
     }
 
     /// The stored decisions that would change if this file were the home's overlay, oldest first.
@@ -122,7 +159,8 @@ impl Oversight {
         Ok(self.changed_by(policy_file::load(overlay, &self.installation.config, tools::builtin::could_exist)?))
     }
 
-    pub(crate) fn changed_by(&self, policy: Policy) -> impl Iterator<Item = Result<ChangedDecision>> {
+    /// As [`Self::replay_each`], for a policy that is in no file yet.
+    pub fn changed_by(&self, policy: Policy) -> impl Iterator<Item = Result<ChangedDecision>> {
         let installation = &self.installation;
         let stored = pages::rows(|last: Option<&(i64, TurnId, Grounds)>| {
             installation.store.read(|db| store::decisions::after(db, last.map_or(0, |(place, ..)| *place), pages::ROWS))
@@ -159,9 +197,7 @@ impl Oversight {
     pub fn readable_files(&self, identity: &Identity, limit: usize) -> Result<Vec<PathBuf>> {
         let context = self.imagined_context(identity)?;
         let files = context.files(&self.installation)?;
-        let circle = context.person.circle;
-        let roots = if context.policy.row(circle).has_tool("read") { files.map.readable(circle) } else { &[] };
-        Ok(walk::files(&files, &files.map.base, roots)
+        Ok(walk::readable(&context, &files)
             .take(limit)
             .filter_map(|path| Some(path.strip_prefix(&files.map.base).ok()?.into()))
             .collect())

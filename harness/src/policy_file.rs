@@ -1,11 +1,13 @@
 //! Reads `policy.toml`, and follows its edits.
 
+use crate::clock::Clock;
 use crate::config::Config;
 use crate::disk;
 use anyhow::{Context, Result, bail};
 use circlet_core::circle::Circle;
 use circlet_core::policy::Policy;
-use parking_lot::Mutex;
+use circlet_core::time::Moment;
+use parking_lot::{Mutex, MutexGuard};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +17,12 @@ pub type ToolCheck = fn(&str) -> bool;
 
 /// The built-in table under the overlay at `path`, if there is one.
 pub fn load(path: &Path, config: &Config, could_be_tool: ToolCheck) -> Result<Policy> {
-    let policy = Policy::overlaid(disk::read_toml(path)?, path)?;
+    parse(&disk::read_optional(path)?.unwrap_or_default(), path, config, could_be_tool)
+}
+
+/// As [`load`], for a text that is meant for `path`.
+pub(crate) fn parse(overlay: &str, path: &Path, config: &Config, could_be_tool: ToolCheck) -> Result<Policy> {
+    let policy = Policy::overlaid(disk::parse_toml(overlay, path)?, path)?;
     policy
         .check()
         .and_then(|()| check_names(&policy, config, could_be_tool))
@@ -44,7 +51,28 @@ fn check_names(policy: &Policy, config: &Config, could_be_tool: ToolCheck) -> Re
 pub struct LivePolicy {
     could_be_tool: ToolCheck,
     path: PathBuf,
-    state: Mutex<(Option<FileVersion>, Arc<Policy>)>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// Of the file, when it was last read.
+    version: Option<FileVersion>,
+    in_force: Arc<Policy>,
+    in_force_since: Moment,
+    error: Option<String>,
+}
+
+impl State {
+    fn new(version: Option<FileVersion>, policy: Policy) -> Self {
+        Self { version, in_force: Arc::new(policy), in_force_since: Clock::default().now(), error: None }
+    }
+}
+
+/// Why the file is not the policy in force.
+pub struct PolicyFault {
+    pub error: String,
+    /// When the one that is in force was read.
+    pub in_force_since: Moment,
 }
 
 #[derive(PartialEq)]
@@ -63,29 +91,40 @@ impl FileVersion {
 
 impl LivePolicy {
     pub fn open(path: PathBuf, config: &Config, could_be_tool: ToolCheck) -> Result<Self> {
-        let state = Mutex::new((FileVersion::of(&path), Arc::new(load(&path, config, could_be_tool)?)));
+        let state = Mutex::new(State::new(FileVersion::of(&path), load(&path, config, could_be_tool)?));
         Ok(Self { could_be_tool, path, state })
     }
 
     /// The built-in table, which is swapped for the overlay on first use if that is valid.
     pub fn open_unchecked(path: PathBuf, could_be_tool: ToolCheck) -> Result<Self> {
-        let state = Mutex::new((None, Arc::new(Policy::overlaid(toml::Table::new(), &path)?)));
+        let state = Mutex::new(State::new(None, Policy::overlaid(toml::Table::new(), &path)?));
         Ok(Self { could_be_tool, path, state })
     }
 
     pub fn current(&self, config: &Config) -> Arc<Policy> {
+        self.followed(config).in_force.clone()
+    }
+
+    pub(crate) fn fault(&self, config: &Config) -> Option<PolicyFault> {
+        let state = self.followed(config);
+        state.error.clone().map(|error| PolicyFault { error, in_force_since: state.in_force_since })
+    }
+
+    fn followed(&self, config: &Config) -> MutexGuard<'_, State> {
         let version = FileVersion::of(&self.path);
         let mut state = self.state.lock();
-        if state.0 != version {
-            state.0 = version;
+        if state.version != version {
             match load(&self.path, config, self.could_be_tool) {
                 Ok(policy) => {
                     tracing::info!("the policy has changed");
-                    state.1 = Arc::new(policy);
+                    *state = State::new(version, policy);
                 }
-                Err(error) => tracing::warn!("keeping the previous policy: {error:#}"),
+                Err(error) => {
+                    tracing::warn!("keeping the previous policy: {error:#}");
+                    (state.version, state.error) = (version, Some(format!("{error:#}")));
+                }
             }
         }
-        state.1.clone()
+        state
     }
 }

@@ -54,13 +54,8 @@ pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, 
         text::reveal(&mask::single_words(&phrase.with(language, &[&shown, &readers])))
     };
     let offer = |text: String, label: Phrase, press: Press| {
-        let content = match context.room.address.channel() {
-            Some(_) => {
-                let button = Button { label: label.text(language), press: press.to_string() };
-                Content::Card { text, buttons: vec![button], approval: None }
-            }
-            None => Content::Plain(format!("{}: /{press}\n{text}", label.text(language))),
-        };
+        let button = Button { label: label.text(language), press: press.to_string() };
+        let content = posts::with_buttons(&context.room, text, vec![button], language);
         posts::send(db, &context.room, context.post(content))
     };
     let read_by_others = latest_changes(db, turn)?.into_iter().filter_map(|change| Some((change.readers?, change)));
@@ -86,6 +81,11 @@ pub(crate) fn send(installation: &Installation, db: &Db, context: &TurnContext, 
         let is_text = str::from_utf8(&bytes).is_ok();
         let words = if is_text && bytes.len() <= MAX_QUOTED_BYTES {
             text::reveal(&mask::single_words(&text::decode_lossily(&bytes)))
+        } else if context.room.address.channel().is_none() {
+            let path = Path::new(&change.path).strip_prefix(&workspace).unwrap_or(Path::new(&change.path));
+            let link = Content::Markdown(rooms::file_link(&path.to_string_lossy()));
+            posts::send(db, &context.room, context.post(link))?;
+            Phrase::DraftAttached.text(language)
         } else {
             // A spreadsheet is the one kind of draft that is no text.
             let ending = if is_text { "txt" } else { "xlsx" };

@@ -2,6 +2,7 @@
 
 use crate::channel::{self, ChannelStatus};
 use crate::installation::Installation;
+pub use crate::store::turns::TurnSearch;
 use crate::store::{self, Db};
 use crate::{audit, pages};
 use anyhow::Result;
@@ -144,6 +145,16 @@ impl Reports {
     /// Newest first.
     pub fn turns(&self, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>> {
         self.installation.store.read(|db| store::turns::list(db, filter, limit))
+    }
+
+    /// Newest first.
+    pub fn find_turns(&self, search: &TurnSearch, limit: u32) -> Result<Vec<Turn>> {
+        self.installation.store.read(|db| store::turns::search(db, search, limit))
+    }
+
+    /// Why a turn failed. It may quote the model's service, so it is for owners.
+    pub fn failure_of(&self, id: TurnId) -> Result<Option<String>> {
+        self.installation.store.read(|db| store::turns::failure(db, id))
     }
 
     /// Newest first, however many there are.

@@ -98,6 +98,7 @@ fn route_lines(engine: &Engine, Route { turn, calls, hooks }: &Route) -> Vec<Str
         format!("Model:  {model}, {} calls in {} ms", turn.model_calls, turn.model_millis),
         format!("Cost:   {} tokens in, {} out, {:.4}", turn.input_tokens, turn.output_tokens, turn.cost),
     ];
+    lines.extend(engine.reports.failure_of(turn.id).ok().flatten().map(|why| format!("Failed: {why}")));
     lines.extend(turn.retry.map(|outcome| format!("Retry:  without earlier outside text, {outcome}")));
     lines.extend(calls.iter().map(|call| {
         let outcome = call

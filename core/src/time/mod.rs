@@ -4,5 +4,5 @@ mod moment;
 mod span;
 mod spelling;
 
-pub use moment::{DAY, HOUR, MINUTE, Moment, parse_zone};
+pub use moment::{DAY, HOUR, MINUTE, Moment, Period, parse_zone};
 pub use span::Span;

@@ -54,6 +54,19 @@ impl Moment {
     }
 }
 
+/// A stretch of time that may be open at either end.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Period {
+    pub from: Option<Moment>,
+    pub before: Option<Moment>,
+}
+
+impl Period {
+    pub fn holds(self, moment: Moment) -> bool {
+        self.from.is_none_or(|from| from <= moment) && self.before.is_none_or(|before| moment < before)
+    }
+}
+
 pub fn parse_zone(text: &str) -> Result<Tz, BadValue> {
     Tz::from_str_insensitive(&text.trim().replace(' ', "_"))
         .map_err(|_| BadValue::new(text, "a time zone, such as Europe/Berlin or UTC"))

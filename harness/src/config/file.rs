@@ -28,6 +28,7 @@ use std::time::Duration;
 pub struct Config {
     #[serde(deserialize_with = "zone")]
     pub timezone: Tz,
+    currency: Option<String>,
     pub model: Option<ModelConfig>,
     pub models: BTreeMap<String, ModelConfig>,
 
@@ -197,6 +198,11 @@ impl Config {
             config.secret(name);
         }
         Ok(config)
+    }
+
+    /// What the models' prices are in. It is only shown, never converted.
+    pub fn currency(&self) -> &str {
+        self.currency.as_deref().unwrap_or("USD")
     }
 
     /// A channel's table, or its defaults when the config has none.

@@ -133,7 +133,8 @@ impl ChatCommands {
             }
             let readers = if command.name.depends_on_audience() { context.readers() } else { Readers::AnyoneInRoom };
             let post = Post::new(Content::Plain(text), readers);
-            posts::send(db, &context.room, post).and_then(|()| store::inbox::dequeue(db, item.id))
+            let send = if command.lists_stored_words() { posts::send_listing } else { posts::send };
+            send(db, &context.room, post).and_then(|()| store::inbox::dequeue(db, item.id))
         };
         // A command that fails changes nothing, and its reason is the answer.
         if let Err(error) = self.installation.store.write(|db| reply(db, answer(db)?)) {
@@ -211,8 +212,7 @@ impl ChatCommands {
                 let zone = time::parse_zone(argument)
                     .ok()
                     .context(Phrase::BadTimezone.with(language, &[&text::excerpt(argument, 64)]))?;
-                store::people::set_timezone(db, &person.identity, zone)?;
-                let has_tasks = later::move_to_zone(db, person, zone)?;
+                let has_tasks = later::move_person(db, person, zone)?;
                 let moved = has_tasks.then(|| format!("\n{}", Phrase::TasksFollowZone.text(language)));
                 Ok(Phrase::TimezoneIs.with(language, &[&zone]) + &moved.unwrap_or_default())
             }

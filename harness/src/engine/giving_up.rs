@@ -87,6 +87,7 @@ pub(super) fn oldest_work(db: &Db, room: RoomId, lane: Lane) -> Result<()> {
             audit::record(db, AuditEvent::CallExecuted, &whose, details)?;
         }
         store::turns::finish(db, turn, TurnState::Failed, None)?;
+        store::turns::set_failure(db, turn, &Phrase::GivenUp.to_store(&[]))?;
         return tell(db, room, &whose, Some(turn));
     }
     let Some((input, whose)) = store::inbox::oldest(db, room, lane)? else { return Ok(()) };

@@ -76,13 +76,13 @@ fn overview(db: &Db, context: &TurnContext) -> Result<String> {
     lines.extend((near.len() > MAX_LISTED).then(|| Phrase::MoreLists.with(language, &[&(near.len() - MAX_LISTED)])));
     lines.push(Phrase::ListsUsage.text(language));
     let content = posts::with_buttons(&context.room, lines.join("\n"), buttons, language);
-    posts::send(db, &context.room, context.post(content)).map(|()| String::new())
+    posts::send_listing(db, &context.room, context.post(content)).map(|()| String::new())
 }
 
 fn send_csv(installation: &Installation, db: &Db, context: &TurnContext, list: &List) -> Result<String> {
     let csv = lists::csv(db, list, context.zone)?;
     if context.room.address.channel().is_none() {
-        return Ok(format!("```\n{}```", csv.trim_start_matches('\u{feff}')));
+        return Ok(csv.trim_start_matches('\u{feff}').into());
     }
     let file = rooms::exact_file(installation, &format!("list-{}.csv", list.id), csv.as_bytes())?;
     posts::send(db, &context.room, context.post(file)).map(|()| String::new())

@@ -23,6 +23,7 @@ use crate::lists::Lists;
 use crate::metered::MeteredModels;
 use crate::oversight::Oversight;
 use crate::people::People;
+use crate::policy_editor::PolicyEditor;
 use crate::policy_file::LivePolicy;
 use crate::recall::Recall;
 use crate::reports::Reports;
@@ -31,6 +32,7 @@ use crate::rooms::Rooms;
 use crate::tools::mcp::McpServers;
 use crate::tools::{Probe, Toolbox, builtin};
 use crate::turn::TurnServices;
+use crate::workspace::Workspace;
 use anyhow::Result;
 use circlet_models::Models;
 use parking_lot::Mutex;
@@ -55,6 +57,8 @@ pub struct Engine {
     pub mcp: Arc<McpServers>,
     pub tools: Arc<Toolbox>,
     pub oversight: Oversight,
+    pub policy_editor: PolicyEditor,
+    pub workspace: Workspace,
     pub intake: Intake,
     pub terminal: TerminalTurns,
     pub digests: Arc<Digests>,
@@ -112,6 +116,8 @@ impl Engine {
             engagements: Engagements { installation: shared() },
             reports: Reports { installation: shared() },
             oversight: Oversight { installation: shared(), tools: tools.clone() },
+            policy_editor: PolicyEditor::new(shared(), builtin::could_exist),
+            workspace: Workspace { installation: shared(), tools: tools.clone() },
             intake: Intake::new(shared(), lanes.activity.clone()),
             terminal: TerminalTurns { installation: shared(), services, ingester },
             digests: lanes.digests.clone(),

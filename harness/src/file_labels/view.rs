@@ -8,7 +8,7 @@ use circlet_core::authorship::Authorship;
 use circlet_core::file_label::FileLabel;
 use circlet_core::guard::paths::PathMap;
 use circlet_core::ids::RoomId;
-use circlet_core::visibility::Viewer;
+use circlet_core::visibility::{Provenance, Viewer};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +36,11 @@ impl FileView {
 
     pub(super) fn inbox(&self) -> PathBuf {
         self.map.workspace.join("inbox")
+    }
+
+    /// The room that a file, or the nearest folder around it, is private to.
+    pub fn private_to(&self, path: &Path) -> Option<Provenance> {
+        path.ancestors().find_map(|path| self.labels.get(path)?.private_to)
     }
 
     /// Whose words are in what lies at `path`, or in the names that lead to it.

@@ -4,6 +4,7 @@ use super::error::LaterError;
 use super::tasks::{self, NewTask};
 use super::{jobs, listing};
 use crate::installation::Installation;
+use crate::rooms::{self, Readership};
 use crate::store;
 use anyhow::Result;
 use circlet_core::ids::{JobId, TaskId};
@@ -23,6 +24,12 @@ impl Later {
     /// Soonest first, and paused ones last.
     pub async fn tasks_seen_by(&self, viewer: Viewer) -> Result<Vec<Task>> {
         Ok(listing::waiting(&self.installation, viewer).await?.0)
+    }
+
+    /// Who can see a task that `told` sees.
+    pub fn readership(&self, told: &Person, task: &Task) -> Result<Readership> {
+        let policy = self.installation.policy();
+        self.installation.store.read(|db| rooms::readership(db, &policy, told, tasks::provenance(db, task)?))
     }
 
     /// Everyone's, whatever the policy lets anyone recall.

@@ -157,6 +157,12 @@ pub(crate) fn resume_task(db: &Db, id: TaskId) -> Result<Task, LaterError> {
     Ok(Task { next, ..task })
 }
 
+/// Sets someone's time zone. Returns whether they have anything scheduled.
+pub(crate) fn move_person(db: &Db, person: &Person, zone: Tz) -> Result<bool> {
+    store::people::set_timezone(db, &person.identity, zone)?;
+    move_to_zone(db, person, zone)
+}
+
 /// Has what repeats in someone's direct rooms come at the same hour of their new zone. A group's other readers have not
 /// moved. Returns whether they have anything scheduled at all.
 pub(crate) fn move_to_zone(db: &Db, person: &Person, zone: Tz) -> Result<bool> {

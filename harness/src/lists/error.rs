@@ -16,6 +16,10 @@ pub enum ListError {
     NoSuchEntry(EntryId),
     #[error("that list belongs to another chat, and only its own people change it")]
     NotTheirs,
+    #[error("that is not open to your circle")]
+    NotForTheirCircle,
+    #[error("your membership of its group cannot be checked just now")]
+    CouldNotCheck,
     #[error("only whoever made it, or an owner, may do this")]
     NotItsCreator,
     #[error("that is a poll: people answer it with its buttons")]

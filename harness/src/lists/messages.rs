@@ -3,9 +3,10 @@
 
 use super::rendering;
 use crate::posts;
-use crate::store::{self, Db};
+use crate::store::{self, Db, Wake};
 use anyhow::Result;
 use chrono_tz::Tz;
+use circlet_core::address::Address;
 use circlet_core::ids::{ListId, RelayId, RoomId};
 use circlet_core::list::List;
 use circlet_core::post::{Content, ListMessage, Post, Readers};
@@ -14,15 +15,20 @@ use circlet_core::room::Room;
 /// For a room that is sent nothing, and so has no limit of its own.
 const STORED_LENGTH: usize = 16_000;
 
-fn enqueue(db: &Db, list: ListId, room: RoomId, what: ListMessage, relay: Option<RelayId>) -> Result<()> {
-    let post =
-        Post { list: Some((list, what)), relay, ..Post::new(Content::Plain(String::new()), Readers::AnyoneInRoom) };
-    store::outbox::add(db, room, &post)
+fn post_of(list: ListId, what: ListMessage) -> Post {
+    Post { list: Some((list, what)), ..Post::new(Content::Plain(String::new()), Readers::AnyoneInRoom) }
 }
 
-/// Shows a list at the end of a room's talk. Outside a chat service it is shown as it is now, so there the caller must
-/// know that the room sees it.
+fn enqueue(db: &Db, list: ListId, room: RoomId, what: ListMessage, relay: Option<RelayId>) -> Result<()> {
+    store::outbox::add(db, room, &Post { relay, ..post_of(list, what) })
+}
+
+/// Shows a list at the end of a room's talk. The portal draws it anew at each look. An agent or a terminal gets it as
+/// it is now, so there the caller must know that the room sees it.
 pub(crate) fn show(db: &Db, list: &List, room: &Room, usual_zone: Tz, relay: Option<RelayId>) -> Result<()> {
+    if matches!(room.address, Address::Portal(_)) {
+        return posts::send(db, room, post_of(list.id, ListMessage::Send));
+    }
     if room.address.channel().is_none() {
         let shown = rendering::render(db, list, room, usual_zone, STORED_LENGTH)?;
         return posts::offer(db, room, shown.text, shown.buttons, shown.language);
@@ -35,6 +41,9 @@ pub(crate) fn show(db: &Db, list: &List, room: &Room, usual_zone: Tz, relay: Opt
 
 /// Shows it in a chat that has no message of it yet.
 pub(crate) fn show_once(db: &Db, list: ListId, room: &Room) -> Result<()> {
+    if matches!(room.address, Address::Portal(_)) {
+        return posts::send(db, room, post_of(list, ListMessage::Send));
+    }
     if room.address.channel().is_some() && store::lists::expect_message(db, list, room.id)? {
         enqueue(db, list, room.id, ListMessage::Send, None)?;
     }
@@ -43,6 +52,7 @@ pub(crate) fn show_once(db: &Db, list: ListId, room: &Room) -> Result<()> {
 
 /// Many changes in a row make one edit.
 pub(super) fn update(db: &Db, list: ListId) -> Result<()> {
+    db.wake(Wake::Screen(None));
     for room in store::lists::rooms_showing(db, list)? {
         if !store::lists::has_waiting_post(db, list, room)? {
             enqueue(db, list, room, ListMessage::Update, None)?;
@@ -52,6 +62,8 @@ pub(super) fn update(db: &Db, list: ListId) -> Result<()> {
 }
 
 pub(super) fn retire(db: &Db, list: ListId) -> Result<()> {
+    db.wake(Wake::Screen(None));
+    store::portal_posts::remove_listings(db)?;
     let rooms = store::lists::rooms_showing(db, list)?;
     rooms.into_iter().try_for_each(|room| enqueue(db, list, room, ListMessage::Retire, None))
 }

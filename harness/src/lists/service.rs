@@ -15,7 +15,7 @@ use circlet_core::person::Person;
 use circlet_core::visibility::Viewer;
 use std::sync::Arc;
 
-/// The lists as the owner at the terminal has them.
+/// A method that names no person acts for the owner at the terminal.
 pub struct Lists {
     pub(crate) installation: Arc<Installation>,
 }

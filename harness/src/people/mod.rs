@@ -6,6 +6,8 @@ mod link_codes;
 mod links;
 mod newcomers;
 mod passes;
+mod preferences;
+mod roster;
 mod service;
 mod trust;
 
@@ -16,6 +18,8 @@ pub(crate) use link_codes::{answer_link, link_command};
 pub(crate) use newcomers::introduce;
 pub(crate) use passes::sign_in_code;
 pub use passes::{SESSION_LIFE, SIGN_IN_LIFE};
+pub use preferences::Preferences;
+pub use roster::{PeopleOrder, PeopleSearch, RosterEntry, Standing};
 pub use service::People;
 pub use trust::TrustChange;
 pub(crate) use trust::{change_trust, ensure_owner};

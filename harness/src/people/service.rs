@@ -38,13 +38,6 @@ impl People {
         self.installation.store.read(|db| store::people::placed_from(db, circle))
     }
 
-    /// Individuals who have spoken lately and whom nobody has placed.
-    pub fn recent_strangers(&self, limit: u32) -> Result<Vec<Person>> {
-        let mut strangers = self.installation.store.read(|db| store::people::recent_strangers(db, limit))?;
-        strangers.retain(|person| self.installation.channels.is_individual(&person.identity));
-        Ok(strangers)
-    }
-
     /// Whether anyone in a chat service is an owner.
     pub fn has_chat_owner(&self) -> Result<bool> {
         self.installation.store.read(store::people::has_chat_owner)

@@ -3,7 +3,7 @@
 use super::error::PeopleError;
 use crate::audit::{self, AuditEvent};
 use crate::channel::Channels;
-use crate::store::{self, Db};
+use crate::store::{self, Db, Wake};
 use crate::{grants, posts, random, rulings};
 use anyhow::Result;
 use circlet_core::circle::Circle;
@@ -144,6 +144,7 @@ pub(crate) fn revoke(db: &Db, by: &Identity, purposes: &[PassPurpose], which: im
     let passes: Vec<_> = store::passes::list(db, purposes)?.into_iter().filter(which).collect();
     for pass in &passes {
         store::passes::remove(db, pass.id)?;
+        db.wake(Wake::Screen(None));
         audit::record(db, AuditEvent::PassRevoked, by, json!({"purpose": pass.purpose, "for": pass.identity}))?;
         if let Some(holder) = &pass.identity {
             rulings::withdraw_unfounded(db, holder)?;

@@ -40,6 +40,7 @@ impl Recall {
 
 /// Erases a record and all that was made from it. Returns how many records went.
 pub(crate) fn erase(db: &Db, id: RecordId) -> Result<usize> {
+    store::portal_posts::remove_listings(db)?;
     let mut to_erase = vec![id];
     let mut count = 0;
     while let Some(id) = to_erase.pop() {

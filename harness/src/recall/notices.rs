@@ -1,10 +1,11 @@
 //! Texts that are published to a circle.
 
 use super::error::{MAX_NOTICE_BYTES, RecallError};
+use super::notes::NOTES_AT_HAND;
 use super::search::Recall;
 use crate::audit::{self, AuditEvent};
-use crate::relays;
 use crate::store::{self, Db, Wake};
+use crate::{relays, rooms};
 use anyhow::{Context, Result};
 use circlet_core::address::Address;
 use circlet_core::authorship::Authorship;
@@ -14,6 +15,7 @@ use circlet_core::mask;
 use circlet_core::person::Person;
 use circlet_core::policy::Policy;
 use circlet_core::record::{NewRecord, Record, Role};
+use circlet_core::room::Room;
 use circlet_core::visibility::{PlaceKind, Provenance, Viewer};
 use serde_json::json;
 
@@ -84,6 +86,37 @@ impl Recall {
             announce(db, &policy, by, id, true)?;
             Ok(id)
         })
+    }
+
+    /// Publishes a person's own words, and sends nothing. A fact gives way only to someone who is trusted as much.
+    pub fn publish_fact(
+        &self,
+        by: &Person,
+        circle: Circle,
+        text: &str,
+        replaces: Option<RecordId>,
+    ) -> Result<RecordId, RecallError> {
+        let policy = self.installation.policy();
+        if !policy.row(by.circle).has_tool("memory_publish") {
+            return Err(RecallError::MayNotPublish(by.circle));
+        }
+        self.installation.store.try_write(|db| {
+            let viewer = rooms::viewer_of(db, by, &policy)?;
+            let id = publish(db, by, circle, by.authorship(), &mask::secrets(text.trim()), Vec::new())?;
+            if let Some(old) = replaces {
+                if !by.circle.is_at_least(published_fact(db, &viewer, old)?.influence) {
+                    return Err(RecallError::NoSuchFact(old));
+                }
+                replace_fact(db, &viewer, old, id)?;
+            }
+            Ok(id)
+        })
+    }
+
+    /// The notes that circlet keeps for a person's direct rooms, oldest first.
+    pub fn notes(&self, room: &Room, viewer: &Viewer) -> Result<Vec<Record>> {
+        let uncleaned = Room { cleaned_to: RecordId(0), ..room.clone() };
+        self.installation.store.read(|db| store::notes::current(db, &uncleaned, viewer, NOTES_AT_HAND))
     }
 
     /// Newest first.

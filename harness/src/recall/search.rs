@@ -96,6 +96,8 @@ enum Matching {
     WordsAndMeaning,
     Words,
     Strong,
+    /// By any shared word, and without the hits' neighbours.
+    AnyWord,
     /// By any shared word, among published records alone.
     Published,
 }
@@ -143,6 +145,11 @@ impl Recall {
     /// Another group's talk is found through membership only once the chat service has confirmed it.
     pub async fn search(self: &Arc<Self>, search: Search) -> Result<Vec<Record>> {
         self.find_confirmed(search, Matching::WordsAndMeaning).await
+    }
+
+    /// Only the records that hold some of the words, for a person who looks something up.
+    pub async fn matches(self: &Arc<Self>, search: Search) -> Result<Vec<Record>> {
+        self.find_confirmed(search, Matching::AnyWord).await
     }
 
     /// As [`Self::search`], but it never waits for the embedder.
@@ -221,6 +228,7 @@ impl Recall {
         let may_see = |shelf| search.admits_shelf(shelf);
         let hits = self.with_index(|index| match matching {
             Matching::Strong => index.strong_matches(query.text, query.limit, &may_see),
+            Matching::AnyWord => index.word_matches(query.text, query.limit, &may_see),
             Matching::Published => {
                 let is_published =
                     |shelf| shelves::unpack(shelf).is_some_and(|filing| filing.provenance.kind == PlaceKind::Published);

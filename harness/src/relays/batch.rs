@@ -4,7 +4,6 @@ use super::{directory, reports};
 use crate::posts;
 use crate::store::{self, Db};
 use anyhow::{Result, bail};
-use circlet_core::address::Address;
 use circlet_core::authorship::Authorship;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
@@ -155,8 +154,8 @@ impl<'a> Batch<'a> {
         }
         // The words come last, so that nothing in them can pass for one of code's lines.
         let shown = format!("{heading}\n\n{}", text::reveal(&text));
-        let content = match &buttons {
-            Some(buttons) => Content::Card { text: shown, buttons: buttons.clone(), approval: None },
+        let content = match buttons {
+            Some(buttons) => Content::Card { text: shown, buttons, approval: None },
             None => Content::Plain(shown),
         };
         posts::send(db, &room, self.post(to, relay, Some(record), content))?;
@@ -164,12 +163,7 @@ impl<'a> Batch<'a> {
             let record = matches!(file, Content::File { .. }).then_some(record);
             posts::send(db, &room, self.post(to, relay, record, file))?;
         }
-        match (&room.address, buttons) {
-            (Address::Portal(_), Some(buttons)) => {
-                posts::offer(db, &room, Phrase::HowToReplyTyped.with(language, &[&relay]), buttons, language)
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn buttons(&self, reader: &Person, heading: Heading, relay: RelayId) -> Vec<Button> {

@@ -10,6 +10,8 @@ mod files;
 mod large_groups;
 mod membership;
 mod names;
+mod portal_chat;
+mod readership;
 mod service;
 mod viewers;
 
@@ -21,7 +23,10 @@ pub use files::file_link;
 pub(crate) use files::{exact_file, keep_for, masked_file, read_sent_file, save_in_inbox};
 pub(crate) use membership::{belongs_now, confirm_membership, note_joining, note_leaving, set_private};
 pub(crate) use names::{Listing, Names, group_name};
-pub use service::{ConversationPage, Rooms};
+pub use portal_chat::Presentation;
+pub(crate) use readership::readership;
+pub use readership::{Place, Readership};
+pub use service::{ConversationPage, Group, Rooms};
 pub(crate) use viewers::{known_readers, resumed_viewer, viewer, viewer_of};
 
 #[path = "../compat/rooms.rs"]

@@ -1,20 +1,21 @@
 //! The use cases on rooms, each in a transaction of its own.
 
 use super::error::RoomError;
-use super::{agents, enrolment, files, viewers};
+use super::readership::{self, Readership};
+use super::{agents, enrolment, files, membership, viewers};
 use crate::installation::Installation;
 use crate::{quotas, store};
 use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
-use circlet_core::ids::{RecordId, TurnId};
+use circlet_core::ids::{RecordId, RoomId, TurnId};
 use circlet_core::input::MAX_UPLOAD_BYTES;
 use circlet_core::person::Person;
 use circlet_core::record::{Record, Role};
 use circlet_core::room::Room;
 use circlet_core::turn_log::TurnState;
-use circlet_core::visibility::Viewer;
+use circlet_core::visibility::{Provenance, Viewer};
 use std::sync::Arc;
 
 /// A stretch of a room's conversation, oldest first.
@@ -22,6 +23,13 @@ pub struct ConversationPage {
     pub records: Vec<Record>,
     /// Where the page before this one ends, if there is one.
     pub earlier: Option<RecordId>,
+}
+
+/// A group with what an owner has decided about it.
+pub struct Group {
+    pub room: Room,
+    pub enrolled: Option<Circle>,
+    pub is_private: bool,
 }
 
 /// Finds rooms, and shows each reader what is theirs to see.
@@ -38,8 +46,49 @@ impl Rooms {
         }
     }
 
+    pub fn get(&self, id: RoomId) -> Result<Room> {
+        self.installation.store.read(|db| store::rooms::get(db, id))
+    }
+
     pub fn groups(&self) -> Result<Vec<Room>> {
         self.installation.store.read(store::rooms::groups)
+    }
+
+    pub fn groups_with_settings(&self) -> Result<Vec<Group>> {
+        self.installation.store.read(|db| {
+            let private = store::rooms::private_groups(db)?;
+            let group = |room: Room| {
+                let enrolled = store::enrolments::of_group(db, room.place)?;
+                Ok(Group { enrolled, is_private: private.contains(&room.place), room })
+            };
+            store::rooms::groups(db)?.into_iter().map(group).collect()
+        })
+    }
+
+    /// An owner keeps a group's talk from those outside it, or opens it again.
+    pub fn set_private(&self, by: &Person, group: &Room, is_private: bool) -> Result<(), RoomError> {
+        if !by.is_owner() {
+            return Err(RoomError::NotAnOwner);
+        }
+        self.installation.store.write(|db| membership::set_private(db, by, group, is_private))?;
+        Ok(self.installation.store.sync()?)
+    }
+
+    /// Who can see what was said there. It is for something that `told` sees.
+    pub fn readership(&self, told: &Person, said: Provenance) -> Result<Readership> {
+        self.installation.store.read(|db| readership::readership(db, &self.installation.policy(), told, said))
+    }
+
+    /// Who can recall each group that this person is confirmed to belong to.
+    pub async fn groups_of(&self, person: &Person) -> Result<Vec<Readership>> {
+        let groups: Vec<_> = self.installation.store.read(|db| {
+            store::rooms::groups_of(db, &person.identity)?.into_iter().map(|id| store::rooms::get(db, id)).collect()
+        })?;
+        let mut said: Vec<_> = groups.iter().map(Room::provenance).collect();
+        let mut viewer = self.viewer_as(person)?;
+        membership::confirm_membership(&self.installation, &mut viewer, said.clone()).await?;
+        said.sort_by_key(|said| said.place);
+        said.into_iter().filter(|said| viewer.sees(*said)).map(|said| self.readership(person, said)).collect()
     }
 
     /// Gives all who belong to a group at least `circle`, or with `None` ends that. It is on the disk when this returns.

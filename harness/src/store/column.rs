@@ -21,7 +21,7 @@ use circlet_core::message::Message;
 use circlet_core::pass::PassPurpose;
 use circlet_core::phrases::Language;
 use circlet_core::policy::{Depth, Tick};
-use circlet_core::post::Post;
+use circlet_core::post::{Button, Post};
 use circlet_core::record::{Exchange, Role};
 use circlet_core::relay::RelayState;
 use circlet_core::request::{RequestedCall, Ruling};
@@ -175,7 +175,7 @@ columns!(
 // As JSON, so their serde shape is part of the store's format.
 columns!(
     Authors, Authorship, Checkpoint, Exchange, FileScan, GrantScope, Grounds, Inherited, Input, KnownLinks, Labels, Message, Post, Provenance, RequestedCall,
-    Vec<Address>, Vec<Identity>, Vec<Provenance>, Vec<RoomId>, Vec<String>
+    Vec<Address>, Vec<Button>, Vec<Identity>, Vec<Provenance>, Vec<RoomId>, Vec<String>
     => |this| serde_json::to_string(this)?, |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );
 

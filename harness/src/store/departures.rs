@@ -121,7 +121,7 @@ impl Belongings {
 
 /// Forgets what someone was called and preferred. The identities stay, so that a name is not mistaken for a new one.
 pub(crate) fn forget_details(db: &Db, person: &Person) -> Result<()> {
-    let sql = "UPDATE people SET given_name = NULL, timezone = NULL
+    let sql = "UPDATE people SET given_name = NULL, chosen_name = NULL, chosen_language = NULL, timezone = NULL
                WHERE id = ?1 OR id IN (SELECT former_person FROM identities WHERE person = ?1)";
     db.run(sql, [person.id])?;
     db.run("DELETE FROM mutes WHERE identity IN (SELECT identity FROM identities WHERE person = ?)", [person.id])?;

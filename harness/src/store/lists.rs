@@ -14,6 +14,7 @@ from_row!(List { id, name, homes, creator, authorship, options, closes, is_close
 /// The given id is ignored.
 pub(crate) fn add(db: &Db, list: &List, turn: Option<TurnId>) -> Result<ListId> {
     let List { name, homes, creator, authorship, options, closes, .. } = list;
+    db.wake(Wake::Screen(None));
     if closes.is_some() {
         db.wake(Wake::Timer);
     }

@@ -27,11 +27,13 @@ pub mod notes;
 pub mod outbox;
 pub mod passes;
 pub mod people;
+pub(crate) mod portal_posts;
 pub(crate) mod quotas;
 pub mod records;
 pub mod relays;
 pub mod requests;
 pub mod rooms;
+pub(crate) mod roster;
 #[cfg(test)]
 mod shapes;
 pub mod shown;

@@ -43,8 +43,8 @@ pub(crate) fn get(db: &Db, identity: &Identity) -> Result<Person> {
     let sql = concat!(
         "SELECT id, ?1 AS identity, ",
         linked!(),
-        " AS linked, 4 AS circle, placed, until, enrolled, coalesce(blocked, 0) AS blocked, deputy_until, given_name, own_name,
-          timezone, language, last_seen
+        " AS linked, 4 AS circle, placed, until, enrolled, coalesce(blocked, 0) AS blocked, deputy_until, given_name,
+          coalesce(chosen_name, own_name) AS own_name, timezone, coalesce(chosen_language, language) AS language, last_seen
           FROM (SELECT 1) LEFT JOIN identities own ON identity = ?1 LEFT JOIN people ON id = person"
     );
     Ok(db.one::<Person>(sql, [identity])?.expect("the outer join gives a row").settled(db.now))
@@ -58,8 +58,9 @@ pub(crate) fn is_blocked(db: &Db, identity: &Identity) -> Result<bool> {
 /// One entry for each identity.
 fn people_where(db: &Db, condition: &str, params: impl Parameters) -> Result<Vec<Person>> {
     let sql = format!(
-        "SELECT id, identity, {} AS linked, 4 AS circle, placed, until, enrolled, blocked, deputy_until, given_name, own_name,
-         timezone, language, last_seen FROM people JOIN identities own ON person = id WHERE {condition}",
+        "SELECT id, identity, {} AS linked, 4 AS circle, placed, until, enrolled, blocked, deputy_until, given_name,
+         coalesce(chosen_name, own_name) AS own_name, timezone, coalesce(chosen_language, language) AS language, last_seen
+         FROM people JOIN identities own ON person = id WHERE {condition}",
         linked!()
     );
     let people = db.all::<Person>(&sql, params)?;
@@ -147,6 +148,22 @@ pub(crate) fn set_timezone(db: &Db, identity: &Identity, zone: Tz) -> Result<()>
     db.run("UPDATE people SET timezone = ? WHERE id = ?", (zone.name(), find_or_add(db, identity)?)).map(drop)
 }
 
+/// The name and the language that someone has chosen themselves.
+pub(crate) fn choices(db: &Db, person: &Person) -> Result<(Option<String>, Option<Language>)> {
+    Ok(db.one("SELECT chosen_name, chosen_language FROM people WHERE id = ?", [person.id])?.unwrap_or_default())
+}
+
+pub(crate) fn set_choices(db: &Db, identity: &Identity, name: Option<&str>, language: Option<Language>) -> Result<()> {
+    let sql = "UPDATE people SET chosen_name = ?, chosen_language = ? WHERE id = ?";
+    db.run(sql, (name, language, find_or_add(db, identity)?)).map(drop)
+}
+
+pub(crate) fn deputies(db: &Db) -> Result<Vec<Person>> {
+    let mut people = people_where(db, "deputy_until > ?", [db.now])?;
+    people.retain(|person| person.deputy_until.is_some() && person.identity == *person.key());
+    Ok(people)
+}
+
 /// For someone who has a circle before they have ever spoken.
 pub(crate) fn note_known(db: &Db, identity: &Identity, name: Option<&str>) -> Result<()> {
     find_or_add(db, identity)?;
@@ -154,8 +171,9 @@ pub(crate) fn note_known(db: &Db, identity: &Identity, name: Option<&str>) -> Re
     db.run(sql, (name.map(|name| text::excerpt(name, 64)), identity)).map(drop)
 }
 
+/// Someone who was removed and writes again is listed again, as a stranger.
 pub(crate) fn note_direct_chat(db: &Db, identity: &Identity) -> Result<()> {
-    db.run("UPDATE identities SET last_chat = ? WHERE identity = ?", (db.now, identity)).map(drop)
+    db.run("UPDATE identities SET last_chat = ?, is_removed = 0 WHERE identity = ?", (db.now, identity)).map(drop)
 }
 
 /// The identity by which someone last wrote in a chat service's direct chat.

@@ -252,8 +252,9 @@ pub(crate) fn remove(db: &Db, record: &Record) -> Result<Vec<RecordId>> {
     db.run("DELETE FROM derivations WHERE source = ?", [record.id])?;
     db.run("DELETE FROM records WHERE id = ?", [record.id])?;
     db.run("DELETE FROM outbox WHERE post ->> 'record' = ?", [record.id])?;
+    db.run("DELETE FROM portal_posts WHERE record = ?", [record.id])?;
     db.run("INSERT INTO erasures (record) VALUES (?)", [record.id])?;
-    db.wake(Wake::Screen(Some(record.room)));
+    db.wake(Wake::Screen((record.kind != PlaceKind::Published).then_some(record.room)));
     Ok(derived)
 }
 

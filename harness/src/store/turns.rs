@@ -5,6 +5,7 @@ use super::wake::Wake;
 use anyhow::{Context, Result};
 use circlet_core::allowance::KnownLinks;
 use circlet_core::checkpoint::Checkpoint;
+use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{RoomId, TurnId};
 use circlet_core::input::Lane;
@@ -12,6 +13,7 @@ use circlet_core::labels::Labels;
 use circlet_core::message::{Message, Usage};
 use circlet_core::policy::{Depth, Tick};
 use circlet_core::rule::{Decision, Rule};
+use circlet_core::time::Period;
 use circlet_core::turn_log::{CallEntry, HookRun, RetryOutcome, Turn, TurnFilter, TurnState};
 
 from_row!(Turn {
@@ -145,6 +147,61 @@ pub(crate) fn list(db: &Db, filter: &TurnFilter, limit: u32) -> Result<Vec<Turn>
     db.all(&sql, (&filter.identity, filter.room, filter.circle, filter.before.unwrap_or(TurnId(i64::MAX)), limit))
 }
 
+/// What an owner looks for among the turns. A part that is left out fits them all.
+#[derive(Clone, Debug, Default)]
+pub struct TurnSearch {
+    pub identities: Option<Vec<Identity>>,
+    pub circle: Option<Circle>,
+    pub period: Period,
+    pub tool: Option<String>,
+    /// Only those in which a call was refused: with `tool`, a call of that one.
+    pub was_refused: bool,
+    pub has_failed: bool,
+    pub before: Option<TurnId>,
+}
+
+/// Newest first.
+pub(crate) fn search(db: &Db, search: &TurnSearch, limit: u32) -> Result<Vec<Turn>> {
+    let TurnSearch { identities, circle, period, tool, was_refused, has_failed, before } = search;
+    // Spelled out, so that the narrowest index leads.
+    let of_tool = if tool.is_some() { "tool = ?1" } else { "?1 IS NULL" };
+    let (source, id) = match (tool, was_refused) {
+        (None, false) => (format!("turns t WHERE {of_tool}"), "t.id"),
+        (Some(_), false) => (format!("calls CROSS JOIN turns t ON t.id = turn WHERE {of_tool}"), "turn"),
+        (_, true) => {
+            let refused = "calls INDEXED BY calls_refused CROSS JOIN turns t ON t.id = turn WHERE decision = 'deny'";
+            (format!("{refused} AND {of_tool}"), "turn")
+        }
+    };
+    let whose = if identities.is_some() { "identity IN (SELECT value FROM json_each(?2))" } else { "?2 IS NULL" };
+    let of_circle = if circle.is_some() { "circle = ?3" } else { "?3 IS NULL" };
+    let sql = format!(
+        "SELECT DISTINCT {id} FROM {source} AND {whose} AND {of_circle} AND (?4 IS NULL OR started >= ?4)
+         AND (?5 IS NULL OR started < ?5) AND (NOT ?6 OR state = 'failed') AND {id} < ?7 ORDER BY {id} DESC LIMIT ?8"
+    );
+    let before = before.unwrap_or(TurnId(i64::MAX));
+    let ids = db.values(&sql, (tool, identities, circle, period.from, period.before, has_failed, before, limit))?;
+    ids.into_iter().map(|id| get(db, id)).collect()
+}
+
+pub(crate) fn set_failure(db: &Db, id: TurnId, why: &str) -> Result<()> {
+    db.run("UPDATE turns SET failure = ? WHERE id = ?", (why, id)).map(drop)
+}
+
+pub(crate) fn failure(db: &Db, id: TurnId) -> Result<Option<String>> {
+    db.value("SELECT failure FROM turns WHERE id = ?", [id])
+}
+
+/// Whether a model has ever answered.
+pub(crate) fn has_answered(db: &Db) -> Result<bool> {
+    Ok(db.count("SELECT 1 FROM turns WHERE state = 'done' AND model IS NOT NULL LIMIT 1", [])? > 0)
+}
+
+/// `None` once the turn has ended.
+pub(crate) fn checkpoint(db: &Db, id: TurnId) -> Result<Option<Checkpoint>> {
+    db.value("SELECT frame FROM turns WHERE id = ?", [id])
+}
+
 /// What people wrote, and whether the answer needed recall; oldest first.
 pub(crate) fn depth_log(db: &Db, limit: u32) -> Result<Vec<(String, bool)>> {
     let sql =
@@ -206,7 +263,7 @@ pub(crate) fn hook_runs(db: &Db, turn: TurnId) -> Result<Vec<HookRun>> {
 pub(crate) fn blank_calls(db: &Db, turn: TurnId, even_waiting: bool) -> Result<()> {
     db.run("UPDATE records SET exchange = NULL WHERE turn = ?", [turn])?;
     db.run("DELETE FROM decisions WHERE turn = ?", [turn])?;
-    db.run("UPDATE turns SET links = NULL WHERE id = ?", [turn])?;
+    db.run("UPDATE turns SET links = NULL, failure = NULL WHERE id = ?", [turn])?;
     db.run("UPDATE calls SET summary = '' WHERE turn = ?", [turn])?;
     let sql =
         "UPDATE approvals SET question = json_set(question, '$.args', json('{}'), '$.release', NULL, '$.leaves_to', NULL, '$.target', NULL,

@@ -2,6 +2,7 @@
 
 use super::files::content;
 use super::output::ToolOutput;
+use crate::context::TurnContext;
 use crate::file_labels::FileView;
 use crate::recall::Extract;
 use circlet_core::authorship::Authorship;
@@ -73,6 +74,13 @@ pub(crate) fn files(files: &FileView, start: &Path, readable: &[PathBuf]) -> Wal
     };
     let entries = Box::new(roots.into_iter().flat_map(walk_root));
     Walk { entries, files_left: MAX_FILES, began: Instant::now(), was_cut: false }
+}
+
+/// The files in the workspace that a turn's row may read.
+pub(crate) fn readable(turn: &TurnContext, view: &FileView) -> Walk {
+    let circle = turn.labels.circle();
+    let roots = if turn.policy.row(circle).has_tool("read") { view.map.readable(circle) } else { &[] };
+    files(view, &view.map.workspace, roots)
 }
 
 pub(super) fn report(files: &FileView, hits: impl Iterator<Item = (PathBuf, String)>, when_empty: &str) -> ToolOutput {

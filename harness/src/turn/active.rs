@@ -57,11 +57,13 @@ pub(super) struct End {
     pub(super) opaque: Option<Opaque>,
     /// Somebody asked for it to stop.
     pub(super) is_on_request: bool,
+    /// What the model's service said of a failure. It is for owners.
+    pub(super) fault: Option<String>,
 }
 
 impl End {
     pub fn new(ending: Ending, text: String) -> Self {
-        Self { ending, text, opaque: None, is_on_request: false }
+        Self { ending, text, opaque: None, is_on_request: false, fault: None }
     }
 }
 
@@ -180,7 +182,8 @@ impl ActiveTurn {
         }
         let detail = if self.context.labels.circle() == Circle::Owner { format!("\n{fault}") } else { String::new() };
         let ending = if phrase == Phrase::Overflow { Ending::Overflowed } else { Ending::Failed };
-        End::new(ending, phrase.text(self.context.person.language()) + &detail)
+        let told = phrase.text(self.context.person.language()) + &detail;
+        End { fault: Some(fault.to_string()), ..End::new(ending, told) }
     }
 
     /// Runs the plugins' hooks of one kind, and returns the reason if one vetoes.

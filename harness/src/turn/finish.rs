@@ -15,6 +15,7 @@ use circlet_core::phrases::Phrase;
 use circlet_core::post::{Content, Post, Readers};
 use circlet_core::record::{Exchange, NewRecord, Role};
 use circlet_core::turn_log::TurnState;
+use circlet_core::{mask, text};
 use serde_json::json;
 
 /// What later turns are shown of each call and result, and of them all.
@@ -34,6 +35,10 @@ impl ActiveTurn {
             Ending::Failed | Ending::Overflowed | Ending::OverBudget(_) | Ending::Parked(_) => TurnState::Failed,
         };
         store::turns::finish(db, self.id, state, (checkpoint.teaches_depth && is_answered).then_some(fell_short))?;
+        if state == TurnState::Failed {
+            let why = mask::secrets(end.fault.as_ref().unwrap_or(&end.text));
+            store::turns::set_failure(db, self.id, &text::excerpt(&why, 500))?;
+        }
         store::rooms::touch(db, context.room.id)?;
         let mut depth_log = checkpoint.depth_log.clone();
         depth_log["fell_short"] = fell_short.into();

@@ -160,6 +160,17 @@ impl McpServers {
         })
     }
 
+    /// The servers that this person may log in to, each with whether they have.
+    pub fn accounts_of(&self, person: &Person) -> Result<Vec<(String, bool)>> {
+        let servers = open_to(&self.installation.config, self.installation.policy().row(person.circle));
+        self.installation.store.read(|db| {
+            let account = |server: &str| {
+                Ok((server.into(), store::logins::holders(db, server)?.iter().any(|holder| person.is(holder))))
+            };
+            servers.into_iter().map(account).collect()
+        })
+    }
+
     /// `/logout SERVER`
     pub(crate) fn logout_command(self: &Arc<Self>, person: &Person, server: &str) -> Result<String> {
         let server = self
