@@ -1,6 +1,8 @@
-//! What has happened: charts, turns, audit events and the state of their chain.
+//! What has happened: turns, audit events and the state of their chain.
 
-use super::page::{Page, PageError, page};
+use super::charts::{self, Chart};
+use super::page::{Page, PageError, given, id_in, page};
+use super::paging;
 use super::visitor::{Owner, Visitor};
 use anyhow::Result;
 use askama::Template;
@@ -8,49 +10,74 @@ use axum::extract::{Path, Query};
 use circlet_core::chain_head::Head;
 use circlet_core::circle::Circle;
 use circlet_core::ids::TurnId;
-use circlet_core::phrases::{self, Language};
-use circlet_core::time::Moment;
-use circlet_core::turn_log::{Turn, TurnFilter};
-use circlet_core::usage::Tally;
+use circlet_core::phrases::{self, PortalPhrase};
+use circlet_core::time::{Moment, Period};
+use circlet_core::turn_log::Turn;
 use circlet_harness::audit::{self, AuditEvent};
 use circlet_harness::engine::Engine;
-use circlet_harness::reports::Route;
+use circlet_harness::event_search::{EventSearch, LoggedEvent};
+use circlet_harness::reports::{Route, TurnSearch};
 use serde::Deserialize;
 
-const DAYS: u64 = 14;
-const ROWS: u32 = 25;
-/// How much of the audit log's end is searched for events.
-const LOG_BYTES: u64 = 512 << 10;
-const CHART_HEIGHT: f64 = 80.0;
+const ROWS: usize = 25;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Filters {
+    /// An identity, or part of a name.
     who: String,
     circle: String,
+    /// The first day and the last.
+    from: String,
+    to: String,
+    tool: String,
+    /// `refused` or `failed`.
+    outcome: String,
     event: String,
     before: Option<TurnId>,
+    events_before: Option<u64>,
 }
 
-struct Chart {
-    title: &'static str,
-    total: String,
-    bars: Vec<Bar>,
+impl Filters {
+    fn period(&self, visitor: &Visitor) -> Result<Period, PageError> {
+        let start_of = |typed: &str, days_later| {
+            let day = visitor.read_time(typed)?.in_zone(visitor.zone).date_naive();
+            Ok::<_, PageError>(Moment::start_of_day(day + chrono::Days::new(days_later), visitor.zone))
+        };
+        Ok(Period {
+            from: given(&self.from).map(|day| start_of(day, 0)).transpose()?,
+            before: given(&self.to).map(|day| start_of(day, 1)).transpose()?,
+        })
+    }
+
+    fn searches(&self, visitor: &Visitor) -> Result<(TurnSearch, EventSearch), PageError> {
+        let turns = TurnSearch {
+            identities: given(&self.who).map(|who| visitor.engine.people.called(who)).transpose()?,
+            circle: self.circle.parse().ok(),
+            period: self.period(visitor)?,
+            tool: given(&self.tool).map(String::from),
+            was_refused: self.outcome == "refused",
+            has_failed: self.outcome == "failed",
+            before: self.before,
+        };
+        let TurnSearch { identities, circle, period, tool, was_refused, .. } = turns.clone();
+        let event = self.event.parse().ok().or(was_refused.then_some(AuditEvent::TrustDenied));
+        Ok((turns, EventSearch { event, identities, circle, tool, period, before: self.events_before }))
+    }
 }
 
-struct Bar {
-    x: u64,
-    y: f64,
-    height: f64,
-    circle: Circle,
-    label: String,
-}
-
-struct Logged {
+struct ShownEvent {
     time: Option<Moment>,
-    event: String,
+    event: Option<AuditEvent>,
     identity: String,
     details: String,
+}
+
+impl From<LoggedEvent> for ShownEvent {
+    fn from(LoggedEvent { time, entry, .. }: LoggedEvent) -> Self {
+        let text = |name: &str| entry[name].as_str().unwrap_or_default().to_owned();
+        Self { time, event: text("event").parse().ok(), identity: text("identity"), details: audit::details(&entry) }
+    }
 }
 
 #[derive(Template)]
@@ -59,84 +86,44 @@ struct ActivityPage {
     visitor: Visitor,
     filters: Filters,
     charts: Vec<Chart>,
-    turns: Vec<Turn>,
-    older: Option<TurnId>,
-    events: Vec<Logged>,
+    /// Each with its speaker's name.
+    turns: Vec<(Turn, String)>,
+    older_turns: Option<String>,
+    events: Vec<ShownEvent>,
+    older_events: Option<String>,
     head: Head,
-    verified: Option<Result<i64, String>>,
-}
-
-fn chart(title: &'static str, decimals: usize, days: &[String], tallies: &[Tally], count: fn(&Tally) -> f64) -> Chart {
-    let of_day = |day: &String| tallies.iter().filter(|tally| tally.day == *day).collect::<Vec<_>>();
-    let totals: Vec<f64> =
-        days.iter().map(|day| of_day(day).into_iter().map(count).fold(0.0, |sum, count| sum + count)).collect();
-    let highest = totals.iter().fold(f64::MIN_POSITIVE, |highest, total| highest.max(*total));
-    let mut bars = Vec::new();
-    for (day, x) in days.iter().zip((0..).step_by(20)) {
-        let mut y = CHART_HEIGHT;
-        for tally in of_day(day) {
-            let height = count(tally) / highest * CHART_HEIGHT;
-            y -= height;
-            bars.push(Bar {
-                x,
-                y,
-                height,
-                circle: tally.circle,
-                label: format!("{day}, {}: {:.decimals$}", tally.circle, count(tally)),
-            });
-        }
-    }
-    Chart { title, total: format!("{:.decimals$}", totals.iter().sum::<f64>()), bars }
-}
-
-async fn activity(visitor: Visitor, filters: Filters, verified: Option<Result<i64, String>>) -> Page {
-    let engine = &visitor.engine;
-    let identity =
-        if filters.who.trim().is_empty() { None } else { Some(engine.channels.read_identity(&filters.who)?) };
-    let filter = TurnFilter { identity, circle: filters.circle.parse().ok(), before: filters.before, room: None };
-    let first_day = engine.today() - chrono::Days::new(DAYS - 1);
-    let latest = engine.blocking(|engine| engine.chain(audit::CHAIN).latest(LOG_BYTES)).await?;
-    let turns = engine.reports.turns(&filter, ROWS)?;
-    let tallies = engine.reports.tallies_since(first_day)?;
-    let head = engine.reports.audit_head()?;
-    let days: Vec<_> = first_day.iter_days().take(DAYS as usize).map(|day| day.to_string()).collect();
-    let charts = vec![
-        chart("Turns", 0, &days, &tallies, |tally| tally.turns as f64),
-        chart("Refusals", 0, &days, &tallies, |tally| tally.refusals as f64),
-        chart("Cost", 2, &days, &tallies, |tally| tally.cost),
-    ];
-    let wanted = latest.iter().filter(|entry| {
-        let is_of_kind = if filters.event.is_empty() {
-            entry["event"] != AuditEvent::DepthChosen.word()
-        } else {
-            entry["event"] == filters.event
-        };
-        is_of_kind
-            && filter.identity.as_ref().is_none_or(|who| entry["identity"] == who.to_string())
-            && filter.circle.is_none_or(|circle| entry["circle"] == circle.number())
-    });
-    let logged = |entry: &serde_json::Value| {
-        let text = |name: &str| entry[name].as_str().unwrap_or_default().to_owned();
-        Logged {
-            time: serde_json::from_value(entry["time"].clone()).ok(),
-            event: text("event"),
-            identity: text("identity"),
-            details: audit::details(entry),
-        }
-    };
-    let events = wanted.take(ROWS as usize).map(logged).collect();
-    let older = turns.get(ROWS as usize - 1).map(|turn| turn.id);
-    page(ActivityPage { visitor, filters, charts, turns, older, events, head, verified })
 }
 
 pub async fn overview(Owner(visitor): Owner, Query(filters): Query<Filters>) -> Page {
-    activity(visitor, filters, None).await
+    let (turn_search, event_search) = filters.searches(&visitor)?;
+    let find = move |Engine { reports, .. }: &Engine| {
+        Ok((reports.find_turns(&turn_search, ROWS as u32 + 1)?, reports.find_events(&event_search, ROWS + 1)?))
+    };
+    let (turns, events) = visitor.engine.blocking(find).await?;
+    let named = |turn: Turn| visitor.name_of(&turn.identity).map(|name| (turn, name));
+    page(ActivityPage {
+        charts: charts::charts(&visitor)?,
+        older_turns: turns.get(ROWS).map(|_| paging::link_with(&visitor.uri, "before", turns[ROWS - 1].id)),
+        older_events: events
+            .get(ROWS)
+            .map(|_| paging::link_with(&visitor.uri, "events_before", events[ROWS - 1].place)),
+        turns: turns.into_iter().take(ROWS).map(named).collect::<Result<_>>()?,
+        events: events.into_iter().take(ROWS).map(ShownEvent::from).collect(),
+        head: visitor.engine.reports.audit_head()?,
+        visitor,
+        filters,
+    })
 }
 
 /// Verifies the audit log. That reads all of it, so it is done only when the owner asks.
 pub async fn verify(Owner(visitor): Owner) -> Page {
-    let verified = visitor.engine.blocking(|engine: &Engine| engine.chain(audit::CHAIN).verify()).await;
-    activity(visitor, Filters::default(), Some(verified.map_err(|error| format!("{error:#}")))).await
+    match visitor.engine.blocking(|engine: &Engine| engine.chain(audit::CHAIN).verify()).await {
+        Ok(count) => visitor.tell(PortalPhrase::new("log-is-whole").with("count", count)),
+        Err(fault) => {
+            return Err(PageError::conflict(PortalPhrase::new("log-is-broken").with("reason", format!("{fault:#}"))));
+        }
+    }
+    visitor.back_or("/activity")
 }
 
 #[derive(Template)]
@@ -144,9 +131,13 @@ pub async fn verify(Owner(visitor): Owner) -> Page {
 struct TurnPage {
     visitor: Visitor,
     route: Route,
+    speaker: String,
+    failure: Option<String>,
 }
 
 pub async fn turn(Owner(visitor): Owner, Path(id): Path<String>) -> Page {
-    let route = id.parse().ok().and_then(|id| visitor.engine.reports.route(id).ok()).ok_or(PageError::NotFound)?;
-    page(TurnPage { visitor, route })
+    let (reports, id) = (&visitor.engine.reports, id_in(&id)?);
+    let route = reports.route(id).map_err(|_| PageError::NotFound)?;
+    let speaker = visitor.engine.people.get(&route.turn.identity)?.label();
+    page(TurnPage { failure: reports.failure_of(id)?, visitor, route, speaker })
 }

@@ -1,7 +1,6 @@
 //! Markdown for a page. HTML in it stays text, a picture becomes a link, and only web links can be followed.
 
 use crate::links::is_web_link;
-use circlet_core::text;
 use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 pub fn render(source: &str) -> String {
@@ -37,10 +36,6 @@ pub fn render(source: &str) -> String {
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
     html
-}
-
-pub fn excerpt(source: &str) -> String {
-    render(&text::cut_middle(source, 1500))
 }
 
 #[cfg(test)]

@@ -1,11 +1,30 @@
 //! The web portal. Its pages hold no rules of their own: they ask the harness, as the command line does.
+mod access;
 mod activity;
+mod approvals;
+mod charts;
 mod chat;
-mod control;
+mod events;
+mod files;
+mod frame;
+mod groups;
+mod lists;
 mod markdown;
+mod me;
+mod memory;
+mod notices;
 mod page;
+mod paging;
+mod people;
+mod policy;
+mod policy_form;
+mod refusals;
 mod routes;
-mod shared;
+mod sign_in;
+mod tasks;
+mod trouble;
 mod visitor;
+mod visits;
+mod wording;
 
 pub use routes::routes;

@@ -1,32 +1,29 @@
-//! Signing in and out, and the [`Visitor`], who is looked up anew from the session cookie on every request.
+//! The [`Visitor`], who is looked up anew from the session cookie on every request.
 
-use super::page::{Page, PageError, SignInPage, page};
+use super::frame::MEMBER_PAGES;
+use super::page::{Page, PageError};
+use super::sign_in::{SESSION_COOKIE, cookie};
+use super::visits::{Flash, Visits};
+use super::wording::{Told, Wording};
 use anyhow::Result;
-use axum::Form;
-use axum::extract::{FromRequestParts, Query, State};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, Uri, header};
 use axum::response::{IntoResponse, Redirect};
 use circlet_core::address::Address;
+use circlet_core::circle::Circle;
+use circlet_core::identity::Identity;
 use circlet_core::pass::PassPurpose;
 use circlet_core::person::Person;
+use circlet_core::phrases::PortalPhrase;
 use circlet_core::room::Room;
 use circlet_core::time::Moment;
 use circlet_core::visibility::Viewer;
 use circlet_harness::engine::Engine;
-use circlet_harness::people::SESSION_LIFE;
 use std::sync::Arc;
 
-const COOKIE: &str = "circlet_session";
-
-/// Each page's path and name, and the tool that the visitor's circle needs in order to open it.
-const SHARED_PAGES: [(&str, &str, &str); 4] = [
-    ("/notices", "Notices", "portal_notices"),
-    ("/files", "Files", "read"),
-    ("/tasks", "Tasks", "task_list"),
-    ("/memory", "Memory", "memory_search"),
-];
-const OWNER_PAGES: [(&str, &str); 3] = [("/people", "People"), ("/policy", "Policy"), ("/activity", "Activity")];
+/// The page's script sends this when it fetches a page again: `seen`, or `unseen` from a tab in the background.
+const REFRESH_HEADER: &str = "circlet-refresh";
 
 #[derive(Clone)]
 pub struct Visitor {
@@ -34,41 +31,40 @@ pub struct Visitor {
     pub person: Person,
     /// Their portal chat.
     pub room: Room,
-    pub path: String,
-    pub waiting_approvals: usize,
-    session: String,
+    pub uri: Uri,
+    pub session: String,
+    words: Wording,
+    headers: HeaderMap,
+    visits: Arc<Visits>,
 }
 
 /// A visitor who is an owner.
 pub struct Owner(pub Visitor);
 
-fn session_in(headers: &HeaderMap) -> Option<&str> {
-    let cookies =
-        headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
-    cookies
-        .filter_map(|cookie| cookie.trim().split_once('='))
-        .find_map(|(name, value)| (name == COOKIE).then_some(value))
+pub fn person_in(engine: &Engine, headers: &HeaderMap) -> Result<Option<Person>> {
+    cookie(headers, SESSION_COOKIE).map_or(Ok(None), |session| engine.people.holder(PassPurpose::Session, session))
 }
 
 impl FromRequestParts<Arc<Engine>> for Visitor {
     type Rejection = PageError;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Arc<Engine>) -> Result<Self, PageError> {
-        let session = session_in(&parts.headers).ok_or(PageError::SignedOut)?;
-        let person = engine.people.holder(PassPurpose::Session, session)?.ok_or(PageError::SignedOut)?;
+        let person = person_in(engine, &parts.headers)?.ok_or(PageError::SignedOut)?;
         let person = engine.rooms.confirmed(person).await?;
-        let room = engine.rooms.at(&Address::Portal(person.identity.clone()))?;
-        let waiting_approvals = if person.is_owner() || person.deputy_until.is_some() {
-            engine.requests.pending()?.iter().filter(|request| request.may_be_decided_by(&person)).count()
-        } else {
-            0
+        let visitor = Self {
+            engine: engine.clone(),
+            room: engine.rooms.at(&Address::Portal(person.identity.clone()))?,
+            uri: parts.uri.clone(),
+            session: cookie(&parts.headers, SESSION_COOKIE).unwrap_or_default().into(),
+            words: Wording::new(engine, Some(&person), &parts.headers),
+            headers: parts.headers.clone(),
+            visits: parts.extensions.get().cloned().unwrap_or_default(),
+            person,
         };
-        let path = parts.uri.path().into();
-        let visitor = Self { engine: engine.clone(), person, room, path, waiting_approvals, session: session.into() };
         // A page's actions have paths below it, so this check covers them too.
         let is_closed =
-            SHARED_PAGES.iter().any(|(path, _, tool)| visitor.path.starts_with(path) && !visitor.has_tool(tool));
-        if is_closed { Err(PageError::NotFound) } else { Ok(visitor) }
+            |(path, _, tool): &(&str, &str, &str)| parts.uri.path().starts_with(path) && !visitor.has_tool(tool);
+        if MEMBER_PAGES.iter().any(is_closed) { Err(PageError::NotFound) } else { Ok(visitor) }
     }
 }
 
@@ -84,45 +80,26 @@ impl FromRequestParts<Arc<Engine>> for Owner {
     }
 }
 
+impl std::ops::Deref for Visitor {
+    type Target = Wording;
+
+    fn deref(&self) -> &Wording {
+        &self.words
+    }
+}
+
 impl Visitor {
     pub fn decides_requests(&self) -> bool {
         self.person.is_owner() || self.person.deputy_until.is_some()
     }
 
     pub fn has_tool(&self, tool: &str) -> bool {
-        self.engine.policy().row(self.person.circle).has_tool(tool)
-            && self.engine.tools.all().iter().any(|spec| spec.name == tool)
+        self.engine.policy().row(self.person.circle).has_tool(tool) && self.engine.tools.find(tool).is_some()
     }
 
-    /// Each link's path and name, and whether it is the present page.
-    pub fn navigation(&self) -> Vec<(&'static str, &'static str, bool)> {
-        let mut pages = vec![("/", "Chat")];
-        for (path, name, tool) in SHARED_PAGES {
-            if self.has_tool(tool) {
-                pages.push((path, name));
-            }
-        }
-        if self.decides_requests() {
-            pages.push(("/approvals", "Approvals"));
-        }
-        if self.person.is_owner() {
-            pages.extend(OWNER_PAGES);
-        }
-        let is_current = |path: &str| if path == "/" { self.path == "/" } else { self.path.starts_with(path) };
-        pages.into_iter().map(|(path, name)| (path, name, is_current(path))).collect()
-    }
-
-    /// What they may see in their direct chat, or in their portal chat.
+    /// What they may see in their direct chats.
     pub fn viewer(&self) -> Result<Viewer> {
         Ok(self.engine.rooms.viewer_as(&self.person)?.also_in(self.room.place))
-    }
-
-    pub fn time(&self, moment: &Moment) -> String {
-        moment.in_zone(self.person.zone(self.engine.config.timezone)).format("%-d %b %Y, %H:%M").to_string()
-    }
-
-    pub fn time_or(&self, moment: &Option<Moment>, otherwise: &str) -> String {
-        moment.as_ref().map_or(otherwise.into(), |moment| self.time(moment))
     }
 
     /// Whether the session is still valid and the visitor's circle the same. An event stream asks this as it runs.
@@ -132,37 +109,57 @@ impl Visitor {
             Ok(None) | Err(_) => false,
         }
     }
-}
 
-#[derive(serde::Deserialize)]
-pub struct Code {
-    #[serde(default)]
-    code: String,
-}
+    /// Whether this answer will be before their eyes.
+    pub fn is_looking(&self) -> bool {
+        self.headers.get(REFRESH_HEADER).is_none_or(|refresh| refresh != "unseen")
+    }
 
-/// The page of a sign-in link. It only shows a button, so that a messenger's link preview does not use the link up.
-pub async fn offer(State(engine): State<Arc<Engine>>, Query(Code { code }): Query<Code>) -> Page {
-    let identity = engine.people.who_would_sign_in(&code)?.ok_or(PageError::SpentLink)?;
-    page(SignInPage {
-        title: "Welcome to Circlet",
-        text: &format!("This link signs you in as {identity}."),
-        code: Some(&code),
-        offers_way_back: false,
-    })
-}
+    /// A refresh shows only part of a page, so it leaves the flash for the page that is on its way.
+    pub fn take_flash(&self) -> Option<Flash> {
+        if self.headers.contains_key(REFRESH_HEADER) { None } else { self.visits.take(&self.session) }
+    }
 
-fn with_cookie(engine: &Engine, session: &str, seconds: u64) -> Page {
-    let secure = if engine.portal_url().starts_with("https:") { "; Secure" } else { "" };
-    let cookie = format!("{COOKIE}={session}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response())
-}
+    pub fn tell(&self, told: impl Into<Told>) {
+        self.visits.leave(&self.session, Flash { told: told.into(), secret: None });
+    }
 
-pub async fn sign_in(State(engine): State<Arc<Engine>>, Form(Code { code }): Form<Code>) -> Page {
-    let session = engine.people.sign_in(&code);
-    with_cookie(&engine, &session?.ok_or(PageError::SpentLink)?, SESSION_LIFE.as_secs())
-}
+    pub fn hand_over(&self, what: PortalPhrase, secret: String) {
+        self.visits.leave(&self.session, Flash { told: what.into(), secret: Some(secret) });
+    }
 
-pub async fn sign_out(Visitor { engine, session, .. }: Visitor) -> Page {
-    engine.people.sign_out(&session)?;
-    with_cookie(&engine, "", 0)
+    /// Leads to the page that the form was on, with its filters, or else to `otherwise`.
+    pub fn back_or(&self, otherwise: &str) -> Page {
+        let came_from = self.headers.get(header::REFERER).and_then(|page| page.to_str().ok()?.parse::<Uri>().ok());
+        let own = came_from.as_ref().and_then(Uri::path_and_query).map(|own| own.as_str());
+        // A browser would read either of these as another site.
+        let own = own.filter(|own| own.starts_with('/') && !own.starts_with("//") && !own.starts_with("/\\"));
+        Ok(Redirect::to(own.unwrap_or(otherwise)).into_response())
+    }
+
+    /// Says that a change was made, on the page that it was made from.
+    pub fn done(&self, key: &str, otherwise: &str) -> Page {
+        self.tell(PortalPhrase::new(key));
+        self.back_or(otherwise)
+    }
+
+    pub fn read_identity(&self, typed: &str) -> Result<Identity, PageError> {
+        let unknown = |_| PageError::bad(PortalPhrase::new("bad-identity").with("typed", typed.trim()));
+        self.engine.channels.read_identity(typed).map_err(unknown)
+    }
+
+    pub fn read_circle(&self, typed: &str) -> Result<Circle, PageError> {
+        typed.parse().map_err(|_| PageError::bad(PortalPhrase::new("bad-form")))
+    }
+
+    /// A date, a time or a span from now, in their zone.
+    pub fn read_time(&self, typed: &str) -> Result<Moment, PageError> {
+        let unclear = |_| PageError::bad(PortalPhrase::new("bad-time").with("typed", typed.trim()));
+        Moment::parse_ahead(typed, self.engine.clock.now(), self.zone).map_err(unclear)
+    }
+
+    /// Someone's name, or their identity if they have none.
+    pub fn name_of(&self, identity: &Identity) -> Result<String> {
+        Ok(self.engine.people.get(identity)?.name())
+    }
 }
