@@ -1,6 +1,7 @@
 //! `cargo bench -- NAME…` measures the release binary against stand-ins that answer at once. With no name, all run.
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod pages;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/rig/mod.rs"]
 mod rig;
@@ -27,7 +28,7 @@ fn main() {
         ("store", full_store),
         ("rooms", rooms),
         ("tasks", tasks),
-        ("pages", pages),
+        ("pages", pages::run),
         ("group", size::group),
         ("import", size::import),
         ("listings", size::listings),
@@ -270,53 +271,4 @@ fn tasks() {
         (chrono::Utc::now() - due).to_std().unwrap().saturating_sub(arrived.elapsed())
     };
     report("from due to delivered", (0..5).map(lateness).collect());
-}
-
-fn pages() {
-    let mut club = Club::start("digest.enabled = false", "");
-    club.ask(OWNER, &[]);
-    let cookie = club.sign_in("owner", "owner");
-    club.get("/", &[("cookie", &cookie)]);
-    let turns = "INSERT INTO turns (room, identity, tick, labels, circle, influence, depth, recalled, state, started, finished)";
-    fill(
-        &mut club,
-        100_000,
-        &format!("{turns} SELECT 2, 'tg:' || (n % 500), 'sec', (SELECT labels FROM turns), 1, 1, 1, 0, 'done', n, n"),
-    );
-    let records = "INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text, turn)";
-    fill(
-        &mut club,
-        200_000,
-        &format!(
-            "{records} SELECT 2, 2, 'direct', 1, 1, iif(n % 2, 'message', 'reply'), 'a', n, 'about w' || (n % 5000), (n + 1) / 2"
-        ),
-    );
-    fill(
-        &mut club,
-        100_000,
-        "INSERT INTO chain_pending (chain, entry) SELECT 'audit.jsonl', json_object('event', 'TrustAllowed', 'identity', 'tg:11', 'turn', n)",
-    );
-    club.run(&["memory", "reindex"]);
-    club.serve();
-    pause(3000);
-    for path in [
-        "/",
-        "/notices",
-        "/files",
-        "/tasks",
-        "/memory?q=w17",
-        "/approvals",
-        "/people",
-        "/policy?who=tg:21&q=w17",
-        "/activity",
-        "/activity?circle=others",
-        "/activity/turns/5",
-    ] {
-        let time = |_| {
-            let began = Instant::now();
-            assert_eq!(club.get(path, &[("cookie", &cookie)]).status, 200);
-            began.elapsed()
-        };
-        report(&format!("page {path} with 100,000 turns"), (0..20).map(time).collect());
-    }
 }
