@@ -5,6 +5,7 @@ With SCREENSHOTS set to a folder, `look` also saves each page there, in both siz
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 
@@ -36,6 +37,7 @@ def chromium():
 def watched(page):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    page.set_default_timeout(20_000)
     page.on("dialog", lambda question: question.accept())
     return page
 
@@ -62,7 +64,8 @@ def message(page):
 
 
 def go(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    # A link may end in a count of what waits there.
+    page.get_by_role("navigation").get_by_role("link", name=re.compile(rf"^{name}(\s|\d|$)")).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     page.wait_for_load_state()
 

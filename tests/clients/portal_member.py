@@ -1,5 +1,7 @@
 """A board member's day in the portal, with the owner in a second browser."""
 
+import re
+
 from playwright.sync_api import expect
 from portal import URL, button, chromium, circlet, go, look, message, open_link, say, shows, sign_in, watched
 
@@ -69,9 +71,9 @@ def reminders(member):
     look(member, "me")
 
     for text in ("first", "second"):
-        circlet("task", "add", text, "--remind", "--at", "2099-03-01T00:00Z", "--as", "portal:secretary")
+        circlet("task", "add", text, "--remind", "--cron", "0 9 1 3 *", "--as", "portal:secretary")
     go(member, "Tasks")
-    shows(member, "1 Mar 2099, 09:00 JST")
+    expect(member.locator("main")).to_contain_text(re.compile(r"1 Mar \d{4}, 09:00 JST"))
     look(member, "tasks")
     button(member, "Cancel").first.dblclick(delay=100)
     expect(button(member, "Cancel")).to_have_count(1)

@@ -23,7 +23,7 @@ def deciding(owner, member):
     box = first.bounding_box()
     for _ in range(2):
         owner.mouse.click(box["x"] + 10, box["y"] + 10)
-        owner.wait_for_function("document.querySelectorAll('article.request').length === 1")
+        owner.locator("article.request").nth(1).wait_for(state="detached")
     shows(member, "The tool says: [Done")
     assert len(json.loads(circlet("approvals", "list", "--json"))) == 1
     button(owner, "Deny").click()
@@ -70,7 +70,7 @@ def policy(owner):
 
     before = POLICY.read_text()
     owner.get_by_role("link", name="Edit the insiders circle").click()
-    owner.get_by_label("Tools", exact=True).fill("read\nraed")
+    owner.locator("#tools").fill("read\nraed")
     button(owner, "See what changes").click()
     expect(owner.get_by_role("alert")).to_contain_text("which is no tool")
     expect(owner.locator("#tools")).to_have_value("read\nraed")

@@ -76,7 +76,10 @@ fn people_are_found_sorted_and_paged() {
     };
     assert_eq!(["show=unplaced", "show=unplaced&skip=50", "show=board"].map(|query| found(query).len()), [50, 10, 2]);
     assert_eq!([found("q=%D1%91%D0%96"), found("q=*")], [["tg:1000"], ["tg:1000"]]);
-    assert_eq!([&found("order=spending")[0], &found("order=seen")[0], &found("")[0]], ["tg:31", "tg:31", "portal:owner"]);
+    assert_eq!(
+        [&found("order=spending")[0], &found("order=seen")[0], &found("")[0]],
+        ["tg:31", "tg:31", "portal:owner"]
+    );
     assert!(owner.page("/people?show=unplaced").contains("/people?show=unplaced&#38;skip=50"));
 }
 
