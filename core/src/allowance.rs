@@ -110,6 +110,12 @@ impl Allowances {
         self.within(budget, Allowance { words, bits, link: None })
     }
 
+    /// For a pick among `choices`, with or without words of the speaker's.
+    pub fn for_choice(&self, text: Option<String>, choices: usize, budget: f64) -> Option<Allowance> {
+        let words = self.for_texts(text.as_slice(), choices, budget)?;
+        self.within(budget, Allowance { bits: (choices.max(2) as f64).log2(), ..words })
+    }
+
     /// For an entry of a list. People write those with capitals and commas, so a word may also begin with a capital and
     /// end in one mark.
     pub fn for_entry(&self, entry: &str) -> Option<Allowance> {

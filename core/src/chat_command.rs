@@ -12,6 +12,7 @@ words! {
         New = "new",
         Clean = "clean",
         Compact = "compact",
+        Plan = "plan",
         Stop = "stop",
         Why = "why",
         Tasks = "tasks",

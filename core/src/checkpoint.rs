@@ -8,6 +8,7 @@ use crate::circle::Circle;
 use crate::identity::Identity;
 use crate::ids::{RecordId, RelayId, RequestId, TaskId, TurnId};
 use crate::message::Message;
+use crate::plan::Plan;
 use crate::task::Restraints;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -56,6 +57,14 @@ pub struct Checkpoint {
     /// How the depth was chosen, for the audit log once it is known whether it fell short.
     pub depth_log: serde_json::Value,
     pub corrections: Vec<Correction>,
+    /// The speaker has asked for a plan.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_planning: bool,
+    #[serde(skip_serializing_if = "Plan::is_empty")]
+    pub plan: Plan,
+    /// It is the helper's of `research`, which is never stored.
+    #[serde(skip)]
+    pub is_research: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

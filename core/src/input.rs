@@ -1,6 +1,6 @@
 //! What a channel hands in. Its serde shape is part of the store's format.
 
-use crate::chat_command::ChatCommand;
+use crate::chat_command::{ChatCommand, CommandName};
 use crate::chat_id::MessageId;
 use crate::checkpoint::AskedDraft;
 use crate::circle::Circle;
@@ -37,6 +37,17 @@ pub enum Input {
 }
 
 impl Input {
+    /// `/plan REQUEST` is that request, and no command for code to answer.
+    #[must_use]
+    pub fn with_plan_unwrapped(self) -> Self {
+        match self {
+            Self::Command(ChatCommand { name: CommandName::Plan, argument, .. }) if !argument.is_empty() => {
+                Self::Request(Said { wants_plan: true, ..Said::text(argument) })
+            }
+            other => other,
+        }
+    }
+
     pub fn lane(&self) -> Lane {
         match self {
             Self::Command(command) if !command.name.waits_its_turn() => Lane::Commands,
@@ -70,6 +81,9 @@ pub struct Said {
     /// It is the new wording of the earlier message with this id.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_edit: bool,
+    /// It came with `/plan`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wants_plan: bool,
     /// It looks like a part of an album or of a long paste.
     pub may_continue: bool,
     /// Its sender is waiting on the line, so it is a whole batch.

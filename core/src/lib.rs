@@ -34,6 +34,7 @@ pub mod message;
 pub mod pass;
 pub mod person;
 pub mod phrases;
+pub mod plan;
 pub mod policy;
 pub mod post;
 pub mod quota;

@@ -15,6 +15,8 @@ const USUAL_LINK_BITS: u32 = 12;
 
 /// A row has these only by their names or by `*`, so that `memory_*` opens nothing to other people.
 const NOT_BY_PATTERN: &[&str] = &["memory_publish"];
+/// They fetch pages too, so a row that excepts `web_fetch` has none of them.
+const FETCHING_TOOLS: &[&str] = &["research", "browser"];
 /// Every row has this tool, since it only lists others that the row is offered.
 pub const TOOL_FINDER: &str = "find_tools";
 
@@ -69,6 +71,7 @@ pub struct Policy {
     pub approvals: ApprovalRules,
     pub protect: Protected,
     pub terminal: TerminalRules,
+    pub research: ResearchBudget,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -137,6 +140,8 @@ pub struct PolicyRow {
     heed_influence: Option<bool>,
     /// Confirm every way out, also in a turn that holds only its own readers' words.
     pub confirm_ways_out: bool,
+    /// Its acts run only as the steps of a confirmed plan.
+    pub plan_first: bool,
     link_bits: Option<u32>,
     #[serde(serialize_with = "by_name")]
     pub recall_groups: Vec<Circle>,
@@ -217,6 +222,15 @@ pub struct TerminalRules {
     pub env: Vec<String>,
 }
 
+/// What one call of `research` may spend.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ResearchBudget {
+    /// Model calls, the last of which answers.
+    pub steps: std::num::NonZeroU32,
+    pub tokens: usize,
+}
+
 impl PolicyRow {
     pub fn has_tool(&self, name: &str) -> bool {
         let is_listed = match NOT_BY_PATTERN.contains(&name) {
@@ -227,7 +241,7 @@ impl PolicyRow {
     }
 
     pub fn excepts(&self, tool: &str) -> bool {
-        is_named(&self.except, tool)
+        is_named(&self.except, tool) || FETCHING_TOOLS.contains(&tool) && is_named(&self.except, "web_fetch")
     }
 
     /// Whether it may write to other rooms, with any tool.
@@ -385,6 +399,14 @@ mod tests {
         ] {
             let policy = with_overlay(&format!("[circle.board]\n{keys}"));
             assert_eq!(policy.row(Circle::Board).has_tool("memory_publish"), expected, "{keys}");
+        }
+    }
+
+    #[test]
+    fn a_row_that_may_not_fetch_has_no_other_way_to() {
+        for (except, expected) in [("['web_*']", false), ("['web_fetch']", false), ("['web_search']", true)] {
+            let policy = with_overlay(&format!("circle.owner.except = {except}"));
+            assert_eq!(["research", "browser"].map(|tool| policy.row(Circle::Owner).has_tool(tool)), [expected; 2]);
         }
     }
 

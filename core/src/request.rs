@@ -59,7 +59,8 @@ impl Request {
 
     /// A card shows what its turn has read, so a deputy gets none from a circle above their own.
     pub fn is_for_deputy(&self, person: &Person) -> bool {
-        let RequestedCall { labels, rule, decider, .. } = &self.question;
+        let RequestedCall { labels, rule, decider, steps, .. } = &self.question;
+        let is_the_speakers = |step: &RequestedCall| step.decider == Decider::Speaker && !step.is_within_rights();
         person.deputy_until.is_some()
             && !person.is_owner()
             && !person.is(&self.identity)
@@ -67,6 +68,7 @@ impl Request {
             && labels.speaker() != Circle::Owner
             && *decider == Decider::Owner
             && *rule != Rule::TwoOwners
+            && !steps.iter().any(is_the_speakers)
     }
 
     /// The answers that this person's card offers. A deputy decides one call at a time.
@@ -95,6 +97,9 @@ pub struct RequestedCall {
     pub labels: Labels,
     #[serde(rename = "needs_owner")]
     pub decider: Decider,
+    /// If it is about a plan, what each of its calls would ask alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<RequestedCall>,
 }
 
 impl RequestedCall {
@@ -112,7 +117,7 @@ impl RequestedCall {
         let offers = [
             (Ruling::Once, true),
             // Confirming some words opens nothing else.
-            (Ruling::Task, !self.is_release() && self.rule != Rule::TwoOwners),
+            (Ruling::Task, !self.is_release() && !matches!(self.rule, Rule::TwoOwners | Rule::Plan)),
             (Ruling::Always, self.standing.is_some()),
             (Ruling::Deny, true),
         ];

@@ -37,6 +37,8 @@ words! {
         Draft = "draft",
         OwnWords = "own-words",
         Drafting = "drafting",
+        Research = "research",
+        Plan = "plan",
         TooManySends = "too-many-sends",
         StandingGrant = "standing-grant",
         TwoOwners = "two-owners",

@@ -49,6 +49,8 @@ words! {
         LoggedOut = "LoggedOut",
         PluginChanged = "PluginChanged",
         SkillChanged = "SkillChanged",
+        PlanProposed = "PlanProposed",
+        PlanEnded = "PlanEnded",
         EngagementChanged = "EngagementChanged",
     }
 }

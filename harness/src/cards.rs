@@ -3,7 +3,9 @@
 use crate::store::{self, Db};
 use anyhow::Result;
 use circlet_core::circle::Circle;
+use circlet_core::decider::Decider;
 use circlet_core::ids::RequestId;
+use circlet_core::plan::RefusedStep;
 use circlet_core::person::Person;
 use circlet_core::phrases::{self, Language, Phrase};
 use circlet_core::post::Button;
@@ -55,11 +57,8 @@ fn card_offering(db: &Db, request: &Request, rulings: Vec<Ruling>, language: Lan
     let person = store::people::get(db, &request.identity)?;
     let room = store::rooms::get(db, request.room)?;
     let labels = &question.labels;
-    let readers = match (&question.release, &question.leaves_to) {
-        (Some(release), _) => with_circles_in(language, &release.readers),
-        (None, Some(outside)) => phrases::retell(outside, language),
-        (None, None) => format!("{}, {}", room.label(), phrases::circle_name(labels.circle(), language)),
-    };
+    let readers = outside_readers(question, language)
+        .unwrap_or_else(|| format!("{}, {}", room.label(), phrases::circle_name(labels.circle(), language)));
     let mut details = vec![
         Phrase::CardWho.with(language, &[&person.label(), &labels.speaker()]),
         Phrase::CardWhere.with(language, &[&room.label()]),
@@ -75,15 +74,9 @@ fn card_offering(db: &Db, request: &Request, rulings: Vec<Ruling>, language: Lan
         );
     }
     details.extend(question.replaces_a_file.then(|| Phrase::CardReplaces.text(language)));
-    details.extend(
-        question
-            .release
-            .as_ref()
-            .map(|release| release_lines(db, release, language))
-            .transpose()?
-            .into_iter()
-            .flatten(),
-    );
+    for release in question.steps.iter().chain([question]).filter_map(|call| call.release.as_ref()) {
+        details.extend(release_lines(db, release, language)?);
+    }
     details.push(Phrase::CardReaders.with(language, &[&readers]));
     if let Some(owner) = &request.first_owner {
         details.push(Phrase::CardFirstOwner.with(language, &[&store::people::get(db, owner)?.label()]));
@@ -106,10 +99,17 @@ fn card_offering(db: &Db, request: &Request, rulings: Vec<Ruling>, language: Lan
     Ok(RequestCard {
         id: request.id,
         heading: Phrase::CardHeading.with(language, &[&request.id]),
-        call: shown_call(question),
+        call: shown_call(question, language),
         details: details.iter().map(|line| text::reveal(&mask::single_words(line))).collect(),
         buttons: rulings.into_iter().map(button).collect(),
     })
+}
+
+fn outside_readers(question: &RequestedCall, language: Language) -> Option<String> {
+    match &question.release {
+        Some(release) => Some(with_circles_in(language, &release.readers)),
+        None => Some(phrases::retell(question.leaves_to.as_ref()?, language)),
+    }
 }
 
 /// What a person must know of a release besides its words.
@@ -131,8 +131,35 @@ fn with_circles_in(language: Language, readers: &str) -> String {
     translated.collect::<Vec<_>>().join(", ")
 }
 
-/// The whole call, with an edit's old and new text as one diff.
-pub(crate) fn shown_call(question: &RequestedCall) -> String {
+/// The whole call, or each step of a plan under the guard's verdict.
+pub(crate) fn shown_call(question: &RequestedCall, language: Language) -> String {
+    if question.steps.is_empty() {
+        return one_call(question);
+    }
+    let steps = question.steps.iter().zip(1..).map(|(step, number)| shown_step(step, number, language));
+    let refused = question.refused_steps().into_iter().map(|RefusedStep { tool, about, rule }| {
+        text::reveal(&Phrase::StepRefused.with(language, &[&format!("{tool} {about}"), &phrases::explain(rule, language)]))
+    });
+    steps.chain(refused).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Each line of the call begins with a bar, so that none can pass for another step.
+fn shown_step(step: &RequestedCall, number: usize, language: Language) -> String {
+    let reason = phrases::explain(step.rule, language);
+    let mut lines = vec![match step.decider {
+        _ if step.is_within_rights() => Phrase::StepAllowed.with(language, &[&number]),
+        Decider::Speaker => Phrase::StepForSpeaker.with(language, &[&number, &reason]),
+        Decider::Owner => Phrase::StepForOwner.with(language, &[&number, &reason]),
+    }];
+    lines.extend(step.replaces_a_file.then(|| Phrase::CardReplaces.text(language)));
+    let readers = outside_readers(step, language);
+    lines.extend(readers.map(|readers| text::reveal(&Phrase::CardReaders.with(language, &[&readers]))));
+    lines.extend(one_call(step).split('\n').map(|line| format!("│ {line}")));
+    lines.join("\n")
+}
+
+/// With an edit's old and new text as one diff.
+fn one_call(question: &RequestedCall) -> String {
     let (Some(old), Some(new), "edit") =
         (question.args["old"].as_str(), question.args["new"].as_str(), &*question.tool)
     else {

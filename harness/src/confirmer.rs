@@ -9,6 +9,11 @@ pub trait Confirmer: Send + Sync {
     /// Once, Always or Deny. `None` when there is nobody to ask.
     async fn confirm(&self, question: &RequestedCall, facts: &Facts, change: Option<FileChange>) -> Option<Ruling>;
 
+    /// Whether to run these steps, each shown with the guard's verdict. `None` when there is nobody to ask.
+    async fn confirm_plan(&self, _steps: &str) -> Option<bool> {
+        None
+    }
+
     /// What the person types to an outside server's question. `None` when there is nobody to ask.
     async fn relay(&self, _server: &str, _question: &str) -> Option<String> {
         None
@@ -16,6 +21,7 @@ pub trait Confirmer: Send + Sync {
 }
 
 /// A file's text before and after a call.
+#[derive(Clone, Debug)]
 pub struct FileChange {
     pub before: String,
     pub after: String,

@@ -142,9 +142,13 @@ impl Oversight {
             Ok(store::turns::checkpoint(db, request.turn)?.map(|checkpoint| (context, checkpoint)))
         })?;
         let Some((context, checkpoint)) = waiting else { return Ok(Some(Rule::Changed)) };
-        let call = Call { id: String::new(), tool: question.tool.clone(), arguments: question.args.to_string() };
-        let verdict = self.tools.judge(&context, &context.files(installation)?.map, &checkpoint, &call).verdict;
-        Ok(if let Verdict::Refuse(refusal) = verdict { Some(refusal.rule) } else { None })
+        let map = context.files(installation)?.map;
+        let calls = if question.steps.is_empty() { std::slice::from_ref(question) } else { &question.steps };
+        Ok(calls.iter().find_map(|asked| {
+            let call = Call { id: String::new(), tool: asked.tool.clone(), arguments: asked.args.to_string() };
+            let verdict = self.tools.judge(&context, &map, &checkpoint, &call).verdict;
+            if let Verdict::Refuse(refusal) = verdict { Some(refusal.rule) } else { None }
+        }))
     }
 
     /// The stored decisions that would change if this file were the home's overlay, oldest first.

@@ -1,9 +1,11 @@
 //! What those who watch a turn hear of it.
 
+use crate::confirmer::FileChange;
 use circlet_core::ids::{RequestId, TurnId};
 use circlet_core::rule::Rule;
 use circlet_models::hygiene;
 use parking_lot::Mutex;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// The rest of a longer answer comes with its end. This bounds what waits for a watcher who does not read.
@@ -17,6 +19,13 @@ pub enum Progress {
     Tool {
         tool: String,
         about: String,
+    },
+    /// The end of the call that began last. Only a terminal session hears of it.
+    Returned {
+        text: String,
+        has_failed: bool,
+        /// The file that it was to change, and how.
+        change: Option<(PathBuf, FileChange)>,
     },
     Refused {
         tool: String,

@@ -10,6 +10,7 @@ use chrono::NaiveDate;
 use circlet_core::chain_head::Head;
 use circlet_core::ids::TurnId;
 use circlet_core::phrases::{self, Language, Phrase};
+use circlet_core::plan;
 use circlet_core::rule::Decision;
 use circlet_core::turn_log::{CallEntry, HookRun, RetryOutcome, Turn, TurnFilter};
 use circlet_core::usage::{Spend, Tally};
@@ -23,6 +24,9 @@ pub struct Route {
     pub turn: Turn,
     pub calls: Vec<CallEntry>,
     pub hooks: Vec<HookRun>,
+    /// What was asked for, if the turn made a plan of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
 }
 
 impl Route {
@@ -57,11 +61,11 @@ impl Route {
 }
 
 pub(crate) fn route(db: &Db, id: TurnId) -> Result<Route> {
-    Ok(Route {
-        turn: store::turns::get(db, id)?,
-        calls: store::turns::calls(db, id)?,
-        hooks: store::turns::hook_runs(db, id)?,
-    })
+    let (turn, calls) = (store::turns::get(db, id)?, store::turns::calls(db, id)?);
+    let has_plan = calls.iter().any(|call| call.tool == plan::NAME && call.decision == Decision::Ask);
+    let asked = if has_plan { store::records::existing(db, &store::records::requests_of(db, id)?)? } else { Vec::new() };
+    let request = asked.into_iter().map(|record| record.text).reduce(|all, next| all + "\n" + &next);
+    Ok(Route { turn, calls, hooks: store::turns::hook_runs(db, id)?, request })
 }
 
 #[derive(Serialize)]

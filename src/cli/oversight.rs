@@ -78,7 +78,7 @@ pub enum TurnCommand {
     Undo { id: TurnId },
 }
 
-fn route_lines(engine: &Engine, Route { turn, calls, hooks }: &Route) -> Vec<String> {
+fn route_lines(engine: &Engine, Route { turn, calls, hooks, request }: &Route) -> Vec<String> {
     let took = turn
         .finished
         .map(|finished| format!(" in {} ms", finished.since(turn.started).as_millis()))
@@ -98,6 +98,7 @@ fn route_lines(engine: &Engine, Route { turn, calls, hooks }: &Route) -> Vec<Str
         format!("Model:  {model}, {} calls in {} ms", turn.model_calls, turn.model_millis),
         format!("Cost:   {} tokens in, {} out, {:.4}", turn.input_tokens, turn.output_tokens, turn.cost),
     ];
+    lines.extend(request.as_ref().map(|request| format!("Asked:  {request}")));
     lines.extend(engine.reports.failure_of(turn.id).ok().flatten().map(|why| format!("Failed: {why}")));
     lines.extend(turn.retry.map(|outcome| format!("Retry:  without earlier outside text, {outcome}")));
     lines.extend(calls.iter().map(|call| {

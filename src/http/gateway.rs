@@ -214,7 +214,7 @@ impl Reply {
                     vec![Event::default().data(problem.body().to_string()), done()]
                 }
             },
-            Progress::Tool { .. } | Progress::Refused { .. } | Progress::Compacted { .. } | Progress::Note(_) => {
+            Progress::Tool { .. } | Progress::Returned { .. } | Progress::Refused { .. } | Progress::Compacted { .. } | Progress::Note(_) => {
                 Vec::new()
             }
         }

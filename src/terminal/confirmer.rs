@@ -104,6 +104,16 @@ impl Confirmer for Keyboard {
         Some(self.typed("Answer: ".into()).await)
     }
 
+    async fn confirm_plan(&self, steps: &str) -> Option<bool> {
+        let can_ask = self.make_way_for_a_question();
+        eprintln!("\n{steps}\n");
+        can_ask.or_else(|| {
+            eprintln!("The plan is not run, since there is no terminal to ask at.");
+            None
+        })?;
+        Some(matches!(&*self.answer("Run this plan? [y/N] ".into()).await, "y" | "yes"))
+    }
+
     async fn confirm(&self, question: &RequestedCall, call: &Facts, change: Option<FileChange>) -> Option<Ruling> {
         self.make_way_for_a_question()?;
         match (call.subject(), change) {

@@ -29,6 +29,7 @@ const SERVER_PATIENCE: Duration = Duration::from_secs(5);
 const PIPE_PATIENCE: Duration = Duration::from_secs(3);
 
 const HELP: &str = "/mode plan|ask|auto-edit   how much is done without asking
+/plan REQUEST              plan this one request, and run it once you confirm
 /model [NAME]              a model under [models], or default
 /effort off|low|high|max   how hard the model thinks
 /cost                      what this session has used
@@ -45,7 +46,7 @@ pub struct TerminalOptions {
     /// Answer this one prompt, with any piped text after it, and exit; `-` is the piped text alone
     #[arg(short, long, allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// plan (reads only), ask (before each write and command) or auto-edit (asks only for commands) [default: ask]
+    /// plan (reads, then shows the steps), ask (before each write and command) or auto-edit (asks only for commands) [default: ask]
     #[arg(long, value_parser = parse_mode)]
     mode: Option<Mode>,
     /// A model under [models]
@@ -160,6 +161,7 @@ impl Agent {
             let outcome = match name.strip_prefix('/').filter(|name| !name.contains('/')) {
                 _ if name.is_empty() => Ok(()),
                 Some("exit" | "quit") => break,
+                Some("plan") => self.turn(Said { wants_plan: true, ..Said::text(argument) }, true).await.map(drop),
                 Some(name) => self
                     .obey(&name.to_lowercase(), argument.trim())
                     .await

@@ -49,7 +49,7 @@ impl Printer {
             }
             Progress::Compacted { before, after } => format!("· compacted from about {before} to {after} tokens"),
             Progress::Note(note) => note,
-            Progress::Started(_) | Progress::Text(_) | Progress::Ended(_) => return,
+            Progress::Started(_) | Progress::Text(_) | Progress::Returned { .. } | Progress::Ended(_) => return,
         };
         self.end_line();
         eprintln!("{}", style(text::reveal(&aside)).dim().for_stderr());

@@ -76,6 +76,17 @@ pub enum Touches {
         elevate: bool,
     },
     Url(String),
+    /// Words for far ends that the tool finds by itself.
+    Words(String),
+    /// This one call only looks at what its tool has open.
+    OnlyLooks,
+    /// A click on an element of the room's open page, or text for it.
+    OnPage {
+        reference: usize,
+        text: Option<String>,
+        /// Filled in by whoever holds the page.
+        element: Option<PageElement>,
+    },
     Message {
         to: String,
         text: String,
@@ -115,6 +126,15 @@ pub enum Touches {
         /// How many such tools there are to choose from.
         choices: usize,
     },
+}
+
+#[derive(Clone, Debug)]
+pub struct PageElement {
+    pub page: String,
+    /// Such as `button "Pay"`.
+    pub name: String,
+    /// How many elements the page has to choose from.
+    pub choices: usize,
 }
 
 /// A call of a known tool, with valid arguments.

@@ -15,6 +15,9 @@ use crate::release::Release;
 use crate::rule::{Decision, Mode, Rule};
 use std::path::{Path, PathBuf};
 
+/// All that the helper of `research` may call.
+pub const RESEARCH_TOOLS: [&str; 2] = ["web_search", "web_fetch"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Judgement {
     Allow {
@@ -66,6 +69,10 @@ pub struct Situation<'a> {
     pub is_question: bool,
     /// The turn drafts an answer to somebody's message, and their words are all that it has been told.
     pub is_drafting: bool,
+    /// The speaker has asked for a plan.
+    pub is_planning: bool,
+    /// The call is that of the helper of `research`, which knows nothing but a question that may leave.
+    pub is_researching: bool,
     /// The owner has allowed the rest of this turn.
     pub has_task_grant: bool,
     /// The mode of the terminal session in which this turn's task was made.
@@ -82,6 +89,9 @@ impl Situation<'_> {
         let protected_names = &self.policy.protect.names;
         if let Some(rule) = forbidden::rule_against(call, self.map, protected_names).or(self.ruled_out(call)) {
             return Judgement::Deny(rule);
+        }
+        if self.is_researching {
+            return self.for_research(call);
         }
         let judgement = match self.weigh(call) {
             read_only @ Judgement::Allow { rule: Rule::ReadOnly, .. } => read_only,
@@ -104,6 +114,37 @@ impl Situation<'_> {
                 }
                 let reach = Reach { has_two_owners: true, ..reach };
                 Judgement::Ask { rule: Rule::TwoOwners, reach, decider: Decider::Owner }
+            }
+            judgement => self.held_if_a_step(call, judgement),
+        }
+    }
+
+    fn for_research(&self, call: &Facts) -> Judgement {
+        let is_withheld = self.policy.row(self.labels.circle()).excepts(&call.tool)
+            || self.policy.approvals.two_owners.names_tool(&call.tool);
+        if is_withheld || !RESEARCH_TOOLS.contains(&call.tool()) {
+            return Judgement::Deny(Rule::Research);
+        }
+        Judgement::Allow { rule: Rule::Research, reach: self.reach([Circle::Others; 2]) }
+    }
+
+    /// Whether the call may run only as a step of a plan.
+    pub fn is_step(&self, call: &Facts) -> bool {
+        let is_asked_for = self.is_planning || self.mode == Some(Mode::Plan);
+        let is_demanded = [self.labels.speaker(), self.labels.circle()].iter().any(|row| self.policy.row(*row).plan_first);
+        let is_read_only = self.is_question && !self.has_task_grant && call.command().is_some_and(|line| !line.elevate);
+        match call.effect() {
+            Effect::Read => false,
+            Effect::Keep => is_asked_for,
+            Effect::Act => is_asked_for || is_demanded && !is_read_only,
+        }
+    }
+
+    /// A step that needs nobody else's word still needs its speaker's.
+    pub fn held_if_a_step(&self, call: &Facts, judgement: Judgement) -> Judgement {
+        match judgement {
+            Judgement::Allow { reach, .. } if self.is_step(call) => {
+                Judgement::Ask { rule: Rule::Plan, reach, decider: Decider::Speaker }
             }
             judgement => judgement,
         }
@@ -162,9 +203,7 @@ impl Situation<'_> {
     /// What cannot be done in this place, whoever agrees.
     fn ruled_out(&self, call: &Facts) -> Option<Rule> {
         let is_command = matches!(call.subject, Subject::Command(_));
-        if self.mode == Some(Mode::Plan) && call.effect() != Effect::Read {
-            Some(Rule::Mode)
-        } else if self.is_drafting && !call.labels.only_looks() && !call.is_drafted_answer() {
+        if self.is_drafting && !call.labels.only_looks() && !call.is_drafted_answer() {
             Some(Rule::Drafting)
         } else if is_command && !self.has_sandbox && !self.policy.row(self.labels.speaker()).has_shell() {
             Some(Rule::NoSandbox)
@@ -282,7 +321,7 @@ impl Situation<'_> {
                 let widest = reach.write.iter().filter_map(file_readers).reduce(Circle::less_trusted)?;
                 Some(Phrase::ReadersOfFolders.to_store(&[&widest]))
             }
-            (ArgumentReaders::Anyone, Subject::Url(url)) => {
+            (ArgumentReaders::Anyone, Subject::Url(url) | Subject::Page { url, .. }) => {
                 let host = url::Url::parse(url.trim()).ok().and_then(|url| url.host_str().map(String::from));
                 Some(Phrase::ReadersOfSite.to_store(&[&host.as_deref().unwrap_or("?")]))
             }
@@ -297,7 +336,7 @@ impl Situation<'_> {
         let readable = self.map.readable(circle);
         row.has_tool(&call.tool)
             && match &call.subject {
-                Subject::Nothing | Subject::Url(_) | Subject::Search(None) | Subject::List(_) | Subject::Outside(_) => {
+                Subject::Nothing | Subject::Url(_) | Subject::Page { .. } | Subject::Search(None) | Subject::List(_) | Subject::Outside(_) => {
                     true
                 }
                 Subject::Release(release) => self.may_release(circle, release),

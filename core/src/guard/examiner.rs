@@ -1,19 +1,22 @@
 //! Finds out what a call would really touch. Whatever that takes from the disk or the store, it asks of a [`Lookup`].
 
-use super::claim::{ArgumentReaders, Claim, Effect, Touches};
+use super::claim::{ArgumentReaders, Claim, Effect, PageElement, Touches};
 use super::facts::{CommandLine, Facts, Subject, strings};
 use super::lookup::Lookup;
 use super::script::{Script, UNKNOWN};
 use super::{forbidden, releasing};
 use crate::allowance::Allowance;
 use crate::rule::{Refusal, Rule};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::path::PathBuf;
 
 const MAX_PATH_BYTES: usize = 4096;
 
 pub fn examine(Claim { tool, args, mut labels, touches }: Claim, lookup: &impl Lookup) -> Result<Facts, Refusal> {
+    if let Touches::OnlyLooks = touches {
+        (labels.effect, labels.argument_readers) = (Effect::Read, ArgumentReaders::Room);
+    }
     let (subject, allowance) = subject(touches, &args, lookup).map_err(|error| {
         error.downcast().unwrap_or_else(|error| Refusal::because(Rule::BadArguments, format!("{error:#}")))
     })?;
@@ -39,7 +42,12 @@ fn subject(touches: Touches, args: &Value, lookup: &impl Lookup) -> Result<(Subj
     let (allowances, budget) = lookup.allowances();
     let release = |release| (Subject::Release(Box::new(release)), None);
     Ok(match touches {
-        Touches::Nothing => (Subject::Nothing, None),
+        Touches::Nothing | Touches::OnlyLooks => (Subject::Nothing, None),
+        Touches::Words(words) => (Subject::Nothing, allowances.for_texts(&[words], 1, budget)),
+        Touches::OnPage { text, element, .. } => {
+            let PageElement { page, name, choices } = element.context("no page is open")?;
+            (Subject::Page { url: page, element: name }, allowances.for_choice(text, choices, budget))
+        }
         Touches::Url(url) => {
             let allowance = allowances.for_link(url.trim(), budget);
             (Subject::Url(url), allowance)

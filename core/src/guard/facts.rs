@@ -28,6 +28,11 @@ pub struct Facts {
 pub enum Subject {
     Nothing,
     Url(String),
+    /// An element of an open page.
+    Page {
+        url: String,
+        element: String,
+    },
     Read(PathBuf),
     /// What may be read under this folder, or under the usual ones.
     Search(Option<PathBuf>),
@@ -124,6 +129,7 @@ impl Facts {
             Subject::Read(path) | Subject::Write(path) | Subject::Search(Some(path)) => {
                 Some(path.display().to_string())
             }
+            Subject::Page { url, element } => Some(format!("{element} on {url}")),
             Subject::Release(release) => Some(release.target()),
             Subject::List(id) => Some(Destination::List(*id).to_string()),
             Subject::Nothing | Subject::Url(_) | Subject::Search(None) | Subject::Command(_) | Subject::Outside(_) => {

@@ -39,7 +39,7 @@ const SENDING_OPTIONS: [&str; 5] = ["--request", "--data", "--json", "--form", "
 /// The rule that forbids the call, if there is one.
 pub(super) fn rule_against(call: &Facts, map: &PathMap, protected_names: &[String]) -> Option<Rule> {
     match &call.subject {
-        Subject::Nothing | Subject::Url(_) | Subject::Search(None) | Subject::List(_) => None,
+        Subject::Nothing | Subject::Url(_) | Subject::Page { .. } | Subject::Search(None) | Subject::List(_) => None,
         Subject::Release(_) => rule_against_opening(call.file()?, map),
         Subject::Read(path) | Subject::Search(Some(path)) => rule_against_opening(path, map),
         Subject::Write(path) => rule_against_writing(path, map, protected_names),

@@ -19,6 +19,8 @@ pub struct Grounds {
     is_question: bool,
     #[serde(default)]
     is_drafting: bool,
+    #[serde(default)]
+    is_planning: bool,
     has_task_grant: bool,
     has_standing_grant: bool,
     has_sandbox: bool,
@@ -47,6 +49,7 @@ impl Grounds {
             labels: situation.labels.clone(),
             is_question: situation.is_question,
             is_drafting: situation.is_drafting,
+            is_planning: situation.is_planning,
             has_task_grant: situation.has_task_grant,
             has_standing_grant: rule == Rule::StandingGrant,
             has_sandbox: situation.has_sandbox,
@@ -80,6 +83,8 @@ impl Grounds {
             labels: &self.labels,
             is_question: self.is_question,
             is_drafting: self.is_drafting,
+            is_planning: self.is_planning,
+            is_researching: false,
             has_task_grant: self.has_task_grant,
             inherited_mode: self.inherited_mode,
             mode: self.mode,
@@ -87,7 +92,7 @@ impl Grounds {
             task: None,
         };
         match situation.decide(&self.facts).summary() {
-            (Decision::Ask, rule) if self.has_standing_grant && rule != Rule::TwoOwners => {
+            (Decision::Ask, rule) if self.has_standing_grant && rule != Rule::TwoOwners && !situation.is_step(&self.facts) => {
                 (Decision::Allow, Rule::StandingGrant)
             }
             verdict => verdict,

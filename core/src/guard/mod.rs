@@ -13,8 +13,8 @@ mod releasing;
 mod scope;
 mod script;
 
-pub use claim::{ArgumentReaders, Claim, Effect, ResultAuthors, ToolLabels, Touches};
-pub use decide::{Judgement, Reach, Situation};
+pub use claim::{ArgumentReaders, Claim, Effect, PageElement, ResultAuthors, ToolLabels, Touches};
+pub use decide::{Judgement, RESEARCH_TOOLS, Reach, Situation};
 pub use examiner::examine;
 pub use facts::{CommandLine, Facts, Subject};
 pub use forbidden::{PERSONAL_COMMANDS, circlet_words};

@@ -92,7 +92,8 @@ impl Intake {
 
     /// Stores an input for its room, within the caller's transaction.
     pub(crate) fn admit(&self, db: &Db, inbound: Inbound) -> Result<Admission<InputId>> {
-        let Inbound { room, identity, name, language, sent, mut input } = inbound;
+        let Inbound { room, identity, name, language, sent, input } = inbound;
+        let mut input = input.with_plan_unwrapped();
         if store::people::is_blocked(db, &identity)? {
             return Ok(Err(Unadmitted::Closed));
         }

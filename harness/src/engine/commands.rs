@@ -205,6 +205,7 @@ impl ChatCommands {
                 if self.activity.stop(db, room.id, person)? { Phrase::Stopping } else { Phrase::NothingToStop },
                 &[],
             ),
+            CommandName::Plan => say(Phrase::PlanUsage, &[]),
             CommandName::Why => self.why(db, context),
             CommandName::Tasks | CommandName::Jobs => later_work(db, context, command),
             CommandName::Timezone if argument.is_empty() => say(Phrase::TimezoneIs, &[&context.zone]),

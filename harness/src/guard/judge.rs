@@ -15,11 +15,13 @@ pub(crate) struct Judged {
     pub verdict: Verdict,
     /// `None` when the call was refused before it could be weighed.
     pub grounds: Option<Grounds>,
+    /// It may run only as a step of a plan.
+    pub is_step: bool,
 }
 
 impl From<Refusal> for Judged {
     fn from(refusal: Refusal) -> Self {
-        Self { verdict: Verdict::Refuse(refusal), grounds: None }
+        Self { verdict: Verdict::Refuse(refusal), grounds: None, is_step: false }
     }
 }
 
@@ -61,6 +63,8 @@ pub(crate) fn judge(
             labels: &turn.labels,
             is_question: checkpoint.restraints.is_question,
             is_drafting: checkpoint.purpose.is_draft(),
+            is_planning: checkpoint.is_planning,
+            is_researching: checkpoint.is_research,
             has_task_grant: checkpoint.granted_at == Some(turn.labels.influence()),
             inherited_mode: checkpoint.restraints.mode,
             mode,
@@ -74,13 +78,15 @@ pub(crate) fn judge(
             // A task that runs once has left the list by now, and has no use for a grant.
             let comes_again = scope.task.map_or(Ok(true), |id| store::tasks::get(db, id).map(|task| task.is_some()))?;
             if grants::is_covered(db, &turn.person.identity, turn.room.id, &scope)? {
-                judgement = Judgement::Allow { rule: Rule::StandingGrant, reach: reach.clone() };
-            } else if comes_again {
+                let granted = Judgement::Allow { rule: Rule::StandingGrant, reach: reach.clone() };
+                judgement = situation.held_if_a_step(&facts, granted);
+            } else if comes_again && !situation.is_step(&facts) {
                 standing = Some(scope);
             }
         }
         let grounds = Grounds::new(&facts, &situation, &judgement, turn.inboxes());
-        Ok(Judged { verdict: Verdict::new(facts, judgement, standing, &situation), grounds: Some(grounds) })
+        let is_step = situation.is_step(&facts);
+        Ok(Judged { verdict: Verdict::new(facts, judgement, standing, &situation), grounds: Some(grounds), is_step })
     });
     verdict.unwrap_or_else(|error| Refusal::because(Rule::CheckFailed, format!("{error:#}")).into())
 }

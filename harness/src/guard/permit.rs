@@ -70,6 +70,7 @@ impl Verdict {
                     rule,
                     labels: situation.labels.clone(),
                     decider,
+                    steps: Vec::new(),
                 };
                 Self::Ask(HeldCall { facts, reach, question })
             }

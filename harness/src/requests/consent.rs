@@ -12,6 +12,8 @@ use circlet_core::decider::Decider;
 use circlet_core::guard::Facts;
 use circlet_core::identity::Identity;
 use circlet_core::ids::RequestId;
+use circlet_core::labels::Labels;
+use circlet_core::phrases::Language;
 use circlet_core::request::{Request, RequestedCall, Ruling};
 use circlet_core::rule::Rule;
 
@@ -54,6 +56,18 @@ impl Consent {
         is_same && !needs_another_owner && (asked.decider == Decider::Owner || now.decider == Decider::Speaker)
     }
 
+    /// What it says of one step, if it was given for a plan.
+    pub(crate) fn for_step(&self, index: usize) -> Option<Self> {
+        let RequestedCall { rule, decider, labels, steps, .. } = &self.call;
+        let call = RequestedCall { rule: *rule, decider: *decider, labels: labels.clone(), ..steps.get(index)?.clone() };
+        Some(Self { call, covers_task: false, read_whole_by: self.read_whole_by.clone() })
+    }
+
+    /// The turn's labels when the person was asked.
+    pub(crate) fn labels(&self) -> &Labels {
+        &self.call.labels
+    }
+
     pub fn read_whole_by(&self) -> Option<&Identity> {
         self.read_whole_by.as_ref()
     }
@@ -81,7 +95,9 @@ pub(crate) fn outcome(db: &Db, channels: &Channels, id: RequestId) -> Result<Req
         Ruling::Once | Ruling::Task | Ruling::Always => {}
     }
     // A call that was too long for its card came as a file, which the person may not have opened.
-    let length = cards::shown_call(&question).encode_utf16().count();
+    let reader = decided_by.as_ref().map(|decider| store::people::get(db, decider)).transpose()?;
+    let language = reader.map(|reader| reader.language()).unwrap_or_default();
+    let length = cards::shown_call(&question, language).encode_utf16().count();
     let read_whole_by =
         decided_by.filter(|decider| length <= sending::room_for_call(channels.capabilities(&Address::direct(decider))));
     Ok(RequestOutcome::Allowed(Box::new(Consent {
@@ -108,4 +124,11 @@ pub(crate) async fn ask_on_the_spot(
         Ruling::Deny | Ruling::Expired | Ruling::Withdrawn => RequestOutcome::Denied,
     };
     Some((ruling, outcome))
+}
+
+/// As [`ask_on_the_spot`], about a whole plan.
+pub(crate) async fn ask_about_plan(confirmer: &dyn Confirmer, question: &RequestedCall) -> Option<RequestOutcome> {
+    let agrees = confirmer.confirm_plan(&cards::shown_call(question, Language::English)).await?;
+    let consent = Consent { call: question.clone(), covers_task: false, read_whole_by: Some(Identity::Terminal) };
+    Some(if agrees { RequestOutcome::Allowed(Box::new(consent)) } else { RequestOutcome::Denied })
 }

@@ -7,7 +7,7 @@ mod sending;
 mod service;
 
 pub use consent::Consent;
-pub(crate) use consent::{RequestOutcome, ask_on_the_spot, outcome};
+pub(crate) use consent::{RequestOutcome, ask_about_plan, ask_on_the_spot, outcome};
 pub use deputies::DeputyError;
 pub(crate) use presses::press;
 pub use presses::{PressOutcome, PressRefusal};

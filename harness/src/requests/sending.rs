@@ -11,7 +11,7 @@ use circlet_core::identity::Identity;
 use circlet_core::ids::RoomId;
 use circlet_core::person::Person;
 use circlet_core::post::{Content, Post, Readers};
-use circlet_core::request::Request;
+use circlet_core::request::{Request, RequestedCall};
 
 /// Sends the card, in private, to those who decide. Returns the rooms that it went to.
 pub(crate) fn send_cards(installation: &Installation, db: &Db, request: &Request) -> Result<Vec<RoomId>> {
@@ -44,11 +44,12 @@ pub(super) fn send_card(installation: &Installation, db: &Db, request: &Request,
         let file = rooms::exact_file(installation, &format!("request-{}.txt", card.id), card.call.as_bytes())?;
         posts::send(db, &room, Post::new(file, readers.clone()))?;
     }
-    if capabilities.is_some()
-        && !request.is_for_deputy(decider)
-        && let Some(file) = file_to_send(installation, request)?
-    {
-        posts::send(db, &room, Post::new(file, readers.clone()))?;
+    if capabilities.is_some() && !request.is_for_deputy(decider) {
+        for question in request.question.steps.iter().chain([&request.question]) {
+            if let Some(file) = file_to_send(installation, question)? {
+                posts::send(db, &room, Post::new(file, readers.clone()))?;
+            }
+        }
     }
     let text = card.text(decider.language(), room_for_call);
     let content = Content::Card { text, buttons: card.buttons, approval: Some(card.id) };
@@ -56,8 +57,8 @@ pub(super) fn send_card(installation: &Installation, db: &Db, request: &Request,
 }
 
 /// A copy of the file that a call would send to others, so that the person sees what they confirm.
-fn file_to_send(installation: &Installation, request: &Request) -> Result<Option<Content>> {
-    let Some(file) = request.question.release.as_ref().and_then(|release| release.terms.file.as_ref()) else {
+fn file_to_send(installation: &Installation, question: &RequestedCall) -> Result<Option<Content>> {
+    let Some(file) = question.release.as_ref().and_then(|release| release.terms.file.as_ref()) else {
         return Ok(None);
     };
     // If it cannot be read now, it will not be sent either.

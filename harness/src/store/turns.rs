@@ -267,7 +267,7 @@ pub(crate) fn blank_calls(db: &Db, turn: TurnId, even_waiting: bool) -> Result<(
     db.run("UPDATE calls SET summary = '' WHERE turn = ?", [turn])?;
     let sql =
         "UPDATE approvals SET question = json_set(question, '$.args', json('{}'), '$.release', NULL, '$.leaves_to', NULL, '$.target', NULL,
-                                                 '$.standing', NULL)
+                                                 '$.standing', NULL, '$.steps', json('[]'))
                WHERE turn = ? AND (ruling IS NOT NULL OR ?)";
     db.run(sql, (turn, even_waiting))?;
     let sql = "DELETE FROM steps WHERE turn = ?1 AND (SELECT finished FROM turns WHERE id = ?1) IS NOT NULL";

@@ -23,6 +23,8 @@ pub struct ToolOutput {
     pub is_recall: bool,
     /// What has no text, and is for the turn to show to a model that sees.
     pub sight: Option<Sight>,
+    /// What the turn is to have researched. The answer takes this result's place.
+    pub question: Option<String>,
 }
 
 /// A picture, or scanned pages.

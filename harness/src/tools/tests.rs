@@ -60,6 +60,8 @@ impl GuardedHome {
             labels,
             is_question: false,
             is_drafting: false,
+            is_planning: false,
+            is_researching: false,
             has_task_grant: false,
             inherited_mode: None,
             mode: None,

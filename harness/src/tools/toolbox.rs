@@ -115,7 +115,7 @@ impl Toolbox {
         };
         // Any other reason would tell someone without this tool which names and files exist.
         let may_ask = turn.policy.row(turn.labels.speaker()).escalate || turn.session.is_some();
-        if !may_ask && !turn.policy.row(turn.labels.circle()).has_tool(&call.tool) {
+        if !may_ask && !checkpoint.is_research && !turn.policy.row(turn.labels.circle()).has_tool(&call.tool) {
             judged.verdict = Verdict::Refuse(Rule::OutsideRow.into());
         }
         judged

@@ -13,12 +13,10 @@ use anyhow::Result;
 use circlet_core::address::Address;
 use circlet_core::checkpoint::Checkpoint;
 use circlet_core::circle::Circle;
-use circlet_core::guard::Effect;
 use circlet_core::ids::TurnId;
 use circlet_core::labels::Labels;
 use circlet_core::message::{Call, Message, Opaque};
 use circlet_core::phrases::Phrase;
-use circlet_core::rule::Mode;
 use circlet_models::{Fault, FaultKind, Model, ToolDefinition};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -78,9 +76,8 @@ impl ActiveTurn {
         let installation = services.installation.clone();
         let chosen = context.session.as_ref().and_then(|session| session.model.as_deref());
         let model = services.models.get(chosen.or(context.policy.row(context.labels.circle()).model.as_deref())).await;
-        let is_plan = context.session.as_ref().is_some_and(|session| session.mode == Mode::Plan);
         let mut offered = services.tools.offered_to(&context);
-        offered.retain(|spec| model.is_offered(&spec.name) && (!is_plan || spec.labels.effect == Effect::Read));
+        offered.retain(|spec| model.is_offered(&spec.name));
         offered.retain(|spec| !checkpoint.purpose.is_draft() || spec.labels.only_looks());
         // Asking for the context's length may take a request.
         let context_length = if Offer::has_outside_tools(&offered) { model.context_length().await } else { 0 };

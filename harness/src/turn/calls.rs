@@ -1,31 +1,31 @@
 //! One tool call on its road: the guard, the hooks, a person's word where it is needed, the audit log, the tool.
 
 use super::active::ActiveTurn;
-use crate::audit::{self, AuditEvent, CHAIN};
+use super::call_log::{CallEnd, summary};
+use crate::audit::{self, AuditEvent};
 use crate::confirmer::Confirmer;
 use crate::extensions::Hook;
 use crate::file_labels::FileView;
 use crate::guard::{HeldCall, Judged, Permit, Verdict};
 use crate::progress::Progress;
-use crate::requests::{self, RequestOutcome};
+use crate::requests::{self, Consent, RequestOutcome};
+use crate::rooms::AuthorCheck;
 use crate::store::{self, Db};
 use crate::tools::ToolOutput;
-use crate::{background, engagement, grants, posts, rooms};
+use crate::{background, engagement, grants};
 use anyhow::Result;
-use circlet_core::address::Address;
 use circlet_core::authorship::Authorship;
 use circlet_core::checkpoint::{Checkpoint, Pending};
-use circlet_core::decider::Decider;
+use circlet_core::guard::paths::PathMap;
 use circlet_core::guard::{ArgumentReaders, Effect, Facts, ScopeFinding};
 use circlet_core::ids::RequestId;
 use circlet_core::labelled::Labelled;
+use circlet_core::labels::Labels;
 use circlet_core::message::{Call, Message};
 use circlet_core::phrases::{self, Language, Phrase};
-use circlet_core::post::{Content, Post, Readers};
-use circlet_core::request::{Request, RequestedCall, Ruling};
-use circlet_core::room::AudienceReason;
+use circlet_core::request::{RequestedCall, Ruling};
 use circlet_core::rule::{Decision, Refusal, Rule};
-use circlet_core::{mask, text};
+use circlet_core::text;
 use serde_json::json;
 use std::time::Instant;
 
@@ -42,24 +42,12 @@ pub(super) enum Handled {
     Parked(RequestId),
 }
 
-/// For logs and progress lines: what a call is about, without anybody's words.
-pub(crate) fn summary(call: &Call) -> String {
-    let args = call.object();
-    let about = ["command", "path", "url", "to", "circle", "id", "name"].iter().find_map(|name| args.get(name));
-    text::excerpt(
-        &mask::secrets(
-            &about.map(|about| about.as_str().map_or_else(|| about.to_string(), String::from)).unwrap_or_default(),
-        ),
-        200,
-    )
-}
-
 fn fingerprint(call: &Call) -> String {
     text::sha256(format!("{}{}", call.tool, call.object()))[..16].into()
 }
 
 /// What the log of an engagement needs of a command, kept while its permit is spent.
-type Engaged = Option<(String, ScopeFinding)>;
+pub(super) type Engaged = Option<(String, ScopeFinding)>;
 
 fn engaged(facts: Option<&Facts>) -> Engaged {
     let line = facts?.command()?;
@@ -67,8 +55,10 @@ fn engaged(facts: Option<&Facts>) -> Engaged {
 }
 
 impl ActiveTurn {
+    /// `as_step` is the consent to a plan's step, if the call is one.
     #[tracing::instrument(name = "call", skip_all, fields(tool = text::excerpt(&call.tool, 64)))]
-    pub(super) async fn handle(&mut self, call: &Call) -> Result<Handled> {
+    pub(super) async fn handle(&mut self, call: &Call, as_step: Option<Consent>) -> Result<Handled> {
+        let planned_under = as_step.as_ref().map(|consent| consent.labels().clone());
         let answered = match self.checkpoint.pending.take() {
             Some(Pending::Started) => {
                 return self.answer(call, Labelled::trusted(ToolOutput::failure(INTERRUPTED)), |_| Ok(())).await;
@@ -76,13 +66,16 @@ impl ActiveTurn {
             Some(Pending::Asked(id)) => {
                 Some(self.installation.store.read(|db| requests::outcome(db, &self.installation.channels, id))?)
             }
-            None => None,
+            None => as_step.map(|consent| RequestOutcome::Allowed(Box::new(consent))),
         };
         // A call that was asked about is judged afresh too: the policy and the files may have changed while it waited.
         self.installation.store.read(|db| self.context.refresh_labels(db))?;
         let files = self.context.files(&self.installation)?;
-        let Judged { verdict, grounds } =
-            background::aside(|| self.services.tools.judge(&self.context, &files.map, &self.checkpoint, call));
+        let Judged { verdict, grounds, is_step } = match planned_under {
+            // What earlier steps have brought in had no say in this one.
+            Some(labels) => self.judge_under(labels, &files.map, call)?,
+            None => self.judge(&files.map, call),
+        };
         if self.steer_retry(call, &verdict, &files.map)? {
             return Ok(Handled::Switched);
         }
@@ -96,7 +89,11 @@ impl ActiveTurn {
             self.installation.store.write(|db| store::decisions::add(db, self.id, &grounds))?;
         }
         let engaged = engaged(verdict.facts());
-        let verdict = match (self.unless_vetoed(call, verdict).await?, answered) {
+        let verdict = self.unless_vetoed(call, verdict).await?;
+        if is_step && answered.is_none() && self.can_plan() {
+            return self.put_off(call, verdict, engaged).await;
+        }
+        let verdict = match (verdict, answered) {
             (Verdict::Ask(held), Some(outcome)) => self.settle(held, outcome),
             (Verdict::Ask(held), None) if let Some(session) = &self.context.session => {
                 self.ask_in_terminal(&*session.confirmer, call, held).await?
@@ -114,27 +111,27 @@ impl ActiveTurn {
         tracing::debug!(%decision, %rule, "judged");
         match verdict {
             Verdict::Run(permit) => self.execute(call, permit, files, engaged).await,
-            Verdict::Ask(held) if self.has_decider_left(held.question()).await? => {
-                self.refuse(call, Rule::NobodyToAsk.into(), engaged).await
-            }
-            Verdict::Ask(held) => self.park(call, held.question(), engaged).await,
+            Verdict::Ask(held) => self.ask(call, held.question(), engaged).await,
             Verdict::Refuse(refusal) => self.refuse(call, refusal, engaged).await,
         }
     }
 
-    /// A card in private shows what the turn has read, so it is only for a speaker who is still in the group.
-    async fn has_decider_left(&self, question: &RequestedCall) -> Result<bool> {
-        let (room, speaker) = (&self.context.room, &self.context.person);
-        if !room.is_group() || question.decider != Decider::Speaker || speaker.is_owner() {
-            return Ok(false);
-        }
-        let room = rooms::check_audience(&self.installation, room.clone(), &speaker.identity).await?;
-        let members = self.installation.store.read(|db| store::rooms::members(db, room.place))?;
-        Ok(room.reason == AudienceReason::Failed || !members.contains(&speaker.identity))
+    pub(super) fn judge(&self, map: &PathMap, call: &Call) -> Judged {
+        background::aside(|| self.services.tools.judge(&self.context, map, &self.checkpoint, call))
+    }
+
+    /// As if the turn had these labels, with their authors trusted as they are now.
+    pub(super) fn judge_under(&mut self, mut labels: Labels, map: &PathMap, call: &Call) -> Result<Judged> {
+        let (room, speaker) = (&self.context.room, &self.context.person.identity);
+        self.installation.store.read(|db| AuthorCheck::new(db, room, speaker)?.refresh(&mut labels))?;
+        let own = std::mem::replace(&mut self.context.labels, labels);
+        let judged = self.judge(map, call);
+        self.context.labels = own;
+        Ok(judged)
     }
 
     /// Refuses a call that has failed too often, or that a plugin objects to.
-    async fn unless_vetoed(&self, call: &Call, verdict: Verdict) -> Result<Verdict> {
+    pub(super) async fn unless_vetoed(&self, call: &Call, verdict: Verdict) -> Result<Verdict> {
         if self.checkpoint.failures.iter().filter(|failed| **failed == fingerprint(call)).count() >= MAX_REPEATS {
             return Ok(Verdict::Refuse(Rule::Repeated.into()));
         }
@@ -171,30 +168,7 @@ impl ActiveTurn {
         Ok(held.settle(outcome))
     }
 
-    /// Returns the id of the entry in the turn's route.
-    fn log_verdict(&self, db: &Db, call: &Call, decision: Decision, rule: Rule) -> Result<i64> {
-        let labels = &self.context.labels;
-        let tool = text::excerpt(&mask::secrets(&call.tool), 64);
-        let summary = summary(call);
-        let event = match decision {
-            Decision::Allow => AuditEvent::TrustAllowed,
-            Decision::Ask => AuditEvent::TrustAsked,
-            Decision::Deny => AuditEvent::TrustDenied,
-        };
-        let details = json!({
-            "turn": self.id,
-            "room": self.context.room.address,
-            "circle": labels.circle(),
-            "influence": labels.influence(),
-            "tool": tool,
-            "about": summary,
-            "rule": rule,
-        });
-        audit::record(db, event, &self.context.person.identity, details)?;
-        store::turns::add_call(db, self.id, &tool, &summary, decision, rule)
-    }
-
-    async fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
+    pub(super) async fn refuse(&mut self, call: &Call, refusal: Refusal, engaged: Engaged) -> Result<Handled> {
         let advice = super::advice::after_refusal(refusal.rule, &call.tool, &self.context);
         let hint = super::advice::without_a_list(&refusal.to_string(), &call.tool);
         let text = format!("Refused ({}): {refusal}.{hint}{advice}", refusal.rule);
@@ -217,50 +191,14 @@ impl ActiveTurn {
         .await
     }
 
-    async fn park(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
-        let identity = self.context.person.identity.clone();
-        let rules = self.context.policy.approvals.clone();
-        let pending = self.installation.store.read(|db| store::requests::pending_of(db, &self.context.person))?;
-        let is_equal = |first: &&Request| first.room == self.context.room.id && first.question.is_same_call(question);
-        if let Some(first) = pending.iter().find(is_equal) {
-            return self
-                .refuse(call, Refusal::because(Rule::AlreadyWaiting, format!("request {}", first.id)), engaged)
-                .await;
+    async fn ask(&mut self, call: &Call, question: &RequestedCall, engaged: Engaged) -> Result<Handled> {
+        if let Some(refusal) = self.obstacle_to_asking(question).await? {
+            return self.refuse(call, refusal, engaged).await;
         }
-        if pending.len() >= rules.max_pending as usize {
-            return self.refuse(call, Rule::TooManyPending.into(), engaged).await;
-        }
-        let request = self.installation.store.write(|db| {
+        self.installation.store.write(|db| {
             self.log_verdict(db, call, Decision::Ask, question.rule)?;
-            let request =
-                store::requests::add(db, self.id, &identity, self.context.room.id, question, db.now + rules.expire.0)?;
-            let checkpoint = Checkpoint { pending: Some(Pending::Asked(request.id)), ..self.checkpoint.clone() };
-            self.save(db, &[], &checkpoint)?;
-            store::turns::park(db, self.id)?;
-            // A card in this very room says it all.
-            if !requests::send_cards(&self.installation, db, &request)?.contains(&self.context.room.id) {
-                let phrase = if request.question.decider == Decider::Owner {
-                    Phrase::OwnerAsked
-                } else {
-                    Phrase::ConfirmInPrivate
-                };
-                let language = self.context.person.language();
-                let mut told = phrase.text(language);
-                if matches!(self.context.room.address, Address::Chat(_) | Address::Portal(_))
-                    && !self.context.room.is_group()
-                {
-                    told += &format!("\n{}", Phrase::HowToWithdraw.with(language, &[&request.id]));
-                }
-                let told = Content::Plain(told);
-                posts::send(
-                    db,
-                    &self.context.room,
-                    Post { ends: Some(self.id), ..Post::new(told, Readers::AnyoneInRoom) },
-                )?;
-            }
-            Ok(request)
-        })?;
-        Ok(Handled::Parked(request.id))
+            self.park(db, question, |checkpoint, id| checkpoint.pending = Some(Pending::Asked(id))).map(Handled::Parked)
+        })
     }
 
     async fn execute(&mut self, call: &Call, permit: Permit, files: FileView, engaged: Engaged) -> Result<Handled> {
@@ -283,47 +221,47 @@ impl ActiveTurn {
             self.installation.sync().await?;
         }
         self.watcher.send(Progress::Tool { tool: call.tool.clone(), about: summary(call) });
+        let change = self.context.session.as_ref().and_then(|_| self.services.tools.preview(permit.facts()));
+        let file = permit.facts().file().cloned();
         let began = Instant::now();
         let mut output = self.services.tools.run(permit, &self.context, self.id, files).await;
-        let millis = began.elapsed().as_millis() as i64;
-        let digest = text::sha256(&output.peek().text);
-        let exit_code = output.peek().exit_code;
-        let event =
-            || json!({"tool": call.tool, "args": call.object(), "result": output.peek().text, "exit_code": exit_code});
-        if let Some(reason) = self.hook(Hook::AfterTool, event).await? {
-            let withheld = format!("The call ran, but a plugin withheld its result: {reason}");
-            output = Labelled::new(
-                ToolOutput::failure(withheld),
-                Authorship::outsiders(),
-                Phrase::CausePlugin.to_store(&[]),
-            );
+        if let Some(question) = output.peek().question.clone() {
+            let found = Box::pin(self.research(&question)).await?;
+            output = output.map(|_| found);
         }
+        let end = CallEnd::new(entry, began, output.peek());
+        let mut output = self.unless_withheld(call, output).await?;
         if output.peek().sight.is_some() {
             output = Box::pin(self.look(output)).await?;
         }
+        if self.context.session.is_some() {
+            let ToolOutput { text, exit_code, .. } = output.peek();
+            self.watcher.send(Progress::Returned { text: text.clone(), has_failed: *exit_code != 0, change: file.zip(change) });
+        }
         // Rerunning a failing build after a change is work, not a loop.
-        if effect == Effect::Act && !is_command && exit_code == 0 {
+        if effect == Effect::Act && !is_command && end.exit_code == 0 {
             self.checkpoint.failures.clear();
         }
         self.answer(call, output, |(db, run)| {
-            store::turns::note_call_ended(db, entry, exit_code, millis)?;
-            let outcome = json!({"exit_code": exit_code, "millis": millis, "output_sha256": digest});
             if let Some((command, finding)) = &engaged {
-                engagement::log_command(db, command, finding, "ran", Some(outcome.clone()))?;
+                engagement::log_command(db, command, finding, "ran", Some(end.details()))?;
             }
-            let heading = json!({
-                "event": AuditEvent::CallExecuted,
-                "identity": run.context.person.identity,
-                "turn": run.id,
-                "tool": call.tool,
-            });
-            audit::append(db, CHAIN, heading, outcome)
+            run.log_end(db, call, &end)
         })
         .await
     }
 
+    /// The result, unless a plugin objects to it.
+    pub(super) async fn unless_withheld(&self, call: &Call, output: Labelled<ToolOutput>) -> Result<Labelled<ToolOutput>> {
+        let ToolOutput { text, exit_code, .. } = output.peek();
+        let event = || json!({"tool": call.tool, "args": call.object(), "result": text, "exit_code": exit_code});
+        let Some(reason) = self.hook(Hook::AfterTool, event).await? else { return Ok(output) };
+        let withheld = ToolOutput::failure(format!("The call ran, but a plugin withheld its result: {reason}"));
+        Ok(Labelled::new(withheld, Authorship::outsiders(), Phrase::CausePlugin.to_store(&[])))
+    }
+
     /// Takes a call's result into the turn, in one commit with what `log` writes.
-    async fn answer(
+    pub(super) async fn answer(
         &mut self,
         call: &Call,
         output: Labelled<ToolOutput>,

@@ -113,12 +113,15 @@ impl ActiveTurn {
     }
 
     async fn work(&mut self, max_steps: u32) -> Result<End> {
+        if let Some(request) = self.checkpoint.plan.request {
+            return Box::pin(self.carry_out(request)).await;
+        }
         loop {
             while let Some(call) = self.unanswered_call() {
                 if !self.is_speaker_still_trusted()? {
                     return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
-                if let Handled::Parked(approval) = self.handle(&call).await? {
+                if let Handled::Parked(approval) = self.handle(&call, None).await? {
                     return Ok(self.told(Ending::Parked(approval), Phrase::OwnerAsked, &[]));
                 }
             }
@@ -169,6 +172,9 @@ impl ActiveTurn {
                 *is_written = true;
             }
             if calls.is_empty() && correction.is_none() {
+                if !self.checkpoint.plan.calls.is_empty() {
+                    return Box::pin(self.propose(End::new(Ending::Answered, text))).await;
+                }
                 if text.is_empty() && !is_silent_task {
                     return Ok(self.told(Ending::Failed, Phrase::EmptyAnswer, &[]));
                 }
@@ -180,13 +186,18 @@ impl ActiveTurn {
                 return Ok(End { opaque, ..End::new(Ending::Answered, text) });
             }
             let said = (!text.is_empty() || !calls.is_empty()).then_some(Message::Assistant { text, calls, opaque });
-            let steps: Vec<_> = said.into_iter().chain(correction.map(Message::user)).collect();
-            self.commit(|db| self.save(db, &steps, &self.checkpoint)).await?;
-            for step in steps {
-                let step = Labelled::of_turn(step, &self.context.labels);
-                self.prompt.push(step, &mut self.context.labels);
-            }
+            self.add_steps(said.into_iter().chain(correction.map(Message::user)).collect()).await?;
         }
+    }
+
+    /// Stores messages of the turn's own making, and adds them to its prompt.
+    pub(super) async fn add_steps(&mut self, steps: Vec<Message>) -> Result<()> {
+        self.commit(|db| self.save(db, &steps, &self.checkpoint)).await?;
+        for step in steps {
+            let step = Labelled::of_turn(step, &self.context.labels);
+            self.prompt.push(step, &mut self.context.labels);
+        }
+        Ok(())
     }
 
     fn unanswered_call(&self) -> Option<Call> {

@@ -85,7 +85,8 @@ impl ActiveTurn {
                 (Role::TaskResult, heading + &end.text)
             }
         };
-        self.deliver(db, end, NewRecord { sources, ..context.draft(role, text, self.id, db.now) })?;
+        let exchange = if self.has_lost_a_note(db)? { None } else { self.exchange(end.opaque.clone()) };
+        self.deliver(db, end, NewRecord { sources, exchange, ..context.draft(role, text, self.id, db.now) })?;
         let is_chat = matches!(context.room.address, Address::Chat(_) | Address::Portal(_));
         if is_chat && role == Role::Reply && checkpoint.has_run_calls {
             receipts::send(&self.installation, db, context, self.id)?;
@@ -104,7 +105,7 @@ impl ActiveTurn {
         posts::send(db, &self.context.room, self.context.post(Content::Plain(told)))
     }
 
-    fn deliver(&self, db: &Db, end: &End, draft: NewRecord) -> Result<()> {
+    pub(super) fn deliver(&self, db: &Db, end: &End, draft: NewRecord) -> Result<()> {
         let (context, text) = (&self.context, draft.text.clone());
         let is_answered = end.ending == Ending::Answered;
         // A failure may quote the provider or a plugin. Code's other words are fit for anyone.
@@ -115,17 +116,16 @@ impl ActiveTurn {
             reply_to: self.checkpoint.reply_to.clone(),
             ..Post::new(Content::Plain(text.clone()), readers)
         };
-        let exchange = if self.has_lost_a_note(db)? { None } else { self.exchange(end.opaque.clone()) };
         // What a turn did before it was cut short stays in the history too, so that "go on" works. But if it drew on
         // other groups, none of that has been said here, and a newcomer must not get it.
-        let may_go_on = exchange.is_some() && draft.role == Role::Reply && context.labels.recalled_for().is_none();
+        let may_go_on = draft.exchange.is_some() && draft.role == Role::Reply && context.labels.recalled_for().is_none();
         if is_answered || may_go_on {
             post.readers = context.readers();
             if is_answered {
                 post.content = Content::Markdown(text);
             }
             if store::records::existing(db, &draft.sources)?.len() == draft.sources.len() {
-                post.record = Some(store::records::add(db, NewRecord { exchange, ..draft })?);
+                post.record = Some(store::records::add(db, draft)?);
             } else {
                 // What it answers was forgotten meanwhile.
                 store::turns::blank_calls(db, self.id, false)?;

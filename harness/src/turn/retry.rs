@@ -7,7 +7,6 @@ use super::active::{ActiveTurn, FirstTry};
 use super::prompt::Prompt;
 use super::{memories, pieces};
 use crate::audit::{self, AuditEvent};
-use crate::background;
 use crate::context::CleanStart;
 use crate::guard::Verdict;
 use crate::rooms::AuthorCheck;
@@ -74,10 +73,7 @@ impl ActiveTurn {
         if is_note {
             return Ok(true);
         }
-        let own = std::mem::replace(&mut self.context.labels, clean);
-        let if_clean = background::aside(|| self.services.tools.judge(&self.context, map, &self.checkpoint, call));
-        self.context.labels = own;
-        Ok(ease(&if_clean.verdict) > ease(verdict))
+        Ok(ease(&self.judge_under(clean, map, call)?.verdict) > ease(verdict))
     }
 
     fn begin_retry(&mut self, held_up: &Call) -> Result<bool> {
@@ -90,6 +86,7 @@ impl ActiveTurn {
             recall_calls: Vec::new(),
             failures: Vec::new(),
             corrections: Vec::new(),
+            plan: Default::default(),
             ..self.checkpoint.clone()
         };
         checkpoint.remarks.push(SOMETHING_IS_HIDDEN.into());

@@ -2,7 +2,7 @@
 
 use super::memories::{self, Surroundings};
 use super::services::TurnServices;
-use super::{published, recalling};
+use super::{planning, published, recalling};
 use crate::config::LearnerMode;
 use crate::context::{CleanStart, TurnContext};
 use crate::ingest::Ingested;
@@ -105,6 +105,13 @@ pub(crate) async fn open(
         None => {
             checkpoint.restraints.is_question |= ingested.iter().any(|ingested| cues::is_question(&ingested.own_words))
         }
+    }
+    checkpoint.is_planning = batch.iter().any(|item| item.input.said().is_some_and(|said| said.wants_plan))
+        || checkpoint.restraints.mode == Some(Mode::Plan) && context.session.is_some();
+    if checkpoint.is_planning {
+        // "How would you mend it?" is answered by the steps, and none runs unconfirmed.
+        checkpoint.restraints.is_question = false;
+        checkpoint.remarks.push(planning::HOW_TO_PLAN.into());
     }
 
     let (mut choice, mut recalled, mut history_start) = (Choice::default(), 0, None);

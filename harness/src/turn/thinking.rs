@@ -26,7 +26,7 @@ impl ActiveTurn {
         }
     }
 
-    async fn call_model(
+    pub(super) async fn call_model(
         &self,
         request: &ModelRequest<'_>,
         listener: TextListener<'_>,

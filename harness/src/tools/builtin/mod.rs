@@ -22,6 +22,7 @@ mod portal_notices;
 mod read;
 mod registry;
 mod remind;
+mod research;
 mod send_file;
 mod send_message;
 mod skill;

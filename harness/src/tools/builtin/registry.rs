@@ -21,6 +21,7 @@ use super::portal_members::PortalMembers;
 use super::portal_notices::PortalNotices;
 use super::read::ReadFile;
 use super::remind::Remind;
+use super::research::Research;
 use super::send_file::SendFile;
 use super::send_message::SendMessage;
 use super::skill::LoadSkill;
@@ -50,6 +51,7 @@ static BUILTINS: &[BuiltinTool] = &[
     BuiltinTool::of::<KbSearch>(),
     BuiltinTool::of::<WebSearch>(),
     BuiltinTool::of::<WebFetch>(),
+    BuiltinTool::of::<Research>(),
     BuiltinTool::of::<CveLookup>(),
     BuiltinTool::of::<Remind>(),
     BuiltinTool::of::<TaskCreate>(),
