@@ -5,9 +5,9 @@ use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::decider::Decider;
 use circlet_core::ids::RequestId;
-use circlet_core::plan::RefusedStep;
 use circlet_core::person::Person;
 use circlet_core::phrases::{self, Language, Phrase};
+use circlet_core::plan::RefusedStep;
 use circlet_core::post::Button;
 use circlet_core::release::{Release, Replaced};
 use circlet_core::request::{Press, Request, RequestedCall, Ruling};
@@ -138,7 +138,9 @@ pub(crate) fn shown_call(question: &RequestedCall, language: Language) -> String
     }
     let steps = question.steps.iter().zip(1..).map(|(step, number)| shown_step(step, number, language));
     let refused = question.refused_steps().into_iter().map(|RefusedStep { tool, about, rule }| {
-        text::reveal(&Phrase::StepRefused.with(language, &[&format!("{tool} {about}"), &phrases::explain(rule, language)]))
+        text::reveal(
+            &Phrase::StepRefused.with(language, &[&format!("{tool} {about}"), &phrases::explain(rule, language)]),
+        )
     });
     steps.chain(refused).collect::<Vec<_>>().join("\n\n")
 }

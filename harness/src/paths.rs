@@ -166,6 +166,7 @@ pub(crate) fn sandbox_rights(map: &PathMap, read: Vec<PathBuf>, write: Vec<PathB
         read,
         write,
         network,
+        unix_sockets: false,
         closed,
         hidden: map.hidden.clone(),
         protected: [&map.protected[..], &map.two_owners].concat(),

@@ -63,7 +63,8 @@ impl Route {
 pub(crate) fn route(db: &Db, id: TurnId) -> Result<Route> {
     let (turn, calls) = (store::turns::get(db, id)?, store::turns::calls(db, id)?);
     let has_plan = calls.iter().any(|call| call.tool == plan::NAME && call.decision == Decision::Ask);
-    let asked = if has_plan { store::records::existing(db, &store::records::requests_of(db, id)?)? } else { Vec::new() };
+    let asked =
+        if has_plan { store::records::existing(db, &store::records::requests_of(db, id)?)? } else { Vec::new() };
     let request = asked.into_iter().map(|record| record.text).reduce(|all, next| all + "\n" + &next);
     Ok(Route { turn, calls, hooks: store::turns::hook_runs(db, id)?, request })
 }

@@ -1,10 +1,15 @@
 //! The proxy through which requests leave: the config's, or else the one that the environment names.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use circlet_core::mask;
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use serde::Deserialize;
+use std::net::SocketAddr;
 use std::sync::OnceLock;
+use tokio::net::TcpStream;
+use tower_service::Service;
 use url::Url;
 
 static CONFIGURED: OnceLock<ProxyConfig> = OnceLock::new();
@@ -40,9 +45,35 @@ pub fn configured() -> Option<(&'static str, String)> {
     Some((config.url.as_deref()?, config.except.as_ref().map_or_else(inherited, |hosts| hosts.join(","))))
 }
 
-/// Whether a request for this address would go to a proxy.
-pub fn carries(url: &Url) -> bool {
+fn proxy_for(url: &Url) -> Option<Intercept> {
     let matcher =
         configured().map_or_else(Matcher::from_env, |(url, except)| Matcher::builder().all(url).no(except).build());
-    url.as_str().parse().is_ok_and(|address| matcher.intercept(&address).is_some())
+    matcher.intercept(&url.as_str().parse().ok()?)
+}
+
+/// Whether a request for this address would go to a proxy.
+pub fn carries(url: &Url) -> bool {
+    proxy_for(url).is_some()
+}
+
+/// A bare connection to one of the addresses of `site`, through the proxy if that carries it.
+pub async fn connect(site: &Url, addresses: &[SocketAddr]) -> Result<TcpStream> {
+    let first =
+        addresses.iter().find(|address| address.is_ipv4()).or(addresses.first()).context("it has no address")?;
+    let Some(proxy) = proxy_for(site).filter(|_| !first.ip().is_loopback()) else {
+        return Ok(TcpStream::connect(addresses).await?);
+    };
+    let (through, to) = (proxy.uri().clone(), format!("https://{first}").parse()?);
+    let mut direct = HttpConnector::new();
+    direct.enforce_http(false);
+    let stream = match (through.scheme_str(), proxy.basic_auth(), proxy.raw_auth()) {
+        (Some("http"), Some(login), _) => Tunnel::new(through, direct).with_auth(login.clone()).call(to).await?,
+        (Some("http"), None, _) => Tunnel::new(through, direct).call(to).await?,
+        (Some("socks5" | "socks5h"), _, Some((user, password))) => {
+            SocksV5::new(through, direct).with_auth(user.into(), password.into()).call(to).await?
+        }
+        (Some("socks5" | "socks5h"), ..) => SocksV5::new(through, direct).call(to).await?,
+        _ => bail!("the browser can leave only through an http or socks5 proxy"),
+    };
+    Ok(stream.into_inner())
 }

@@ -109,6 +109,30 @@ pub async fn run_within(limits: Limits, mut command: Command, options: RunOption
     Ok(Finished { output, exit_code })
 }
 
+/// A program that runs until it ends or this is dropped.
+pub struct Running {
+    pub child: Child,
+    tree: ProcessTree,
+    limits: Limits,
+}
+
+impl Running {
+    pub fn start(limits: Limits, mut command: Command) -> Result<Self> {
+        limits.impose(&mut command);
+        let (child, tree) = ProcessTree::spawn(command)?;
+        Ok(Self { child, tree, limits })
+    }
+
+    /// Returns when it has ended, or has passed a limit.
+    pub async fn until_over(&mut self) {
+        let Some(leader) = self.tree.leader else { return };
+        tokio::select! {
+            _ = self.child.wait() => {}
+            _ = self.limits.until_passed(leader) => {}
+        }
+    }
+}
+
 /// Kills every process of a session when it is dropped.
 pub struct ProcessTree {
     /// The process whose id names the session. `None` when the session is to be spared.

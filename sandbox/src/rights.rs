@@ -11,8 +11,10 @@ pub struct Rights {
     pub read: Vec<PathBuf>,
     /// Files and folders that it may change as well as read.
     pub write: Vec<PathBuf>,
-    /// Whether it may open internet sockets. It can never connect to a Unix socket.
+    /// Whether it may open internet sockets.
     pub network: bool,
+    /// With the network, Unix sockets too. They reach the machine's services, so no turn's command gets them.
+    pub unix_sockets: bool,
     /// Paths that it can neither read nor write, even inside a granted folder. It may still list the names in them,
     /// and a path in `read` or `write` that lies inside one is still granted.
     pub closed: Vec<PathBuf>,

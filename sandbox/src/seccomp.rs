@@ -52,11 +52,10 @@ const METADATA_CHANGES: &[i64] = &[
 pub fn filters(rights: &Rights) -> Result<Vec<BpfProgram>> {
     let mut refused = unconditionally(ALWAYS_REFUSED);
     if rights.network {
-        let is_another_family = SeccompRule::new(vec![
-            argument(0, Ne, libc::AF_INET)?,
-            argument(0, Ne, libc::AF_INET6)?,
-            argument(0, Ne, libc::AF_NETLINK)?,
-        ])?;
+        let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter();
+        let families = families.chain(rights.unix_sockets.then_some(libc::AF_UNIX));
+        let is_another_family =
+            SeccompRule::new(families.map(|family| argument(0, Ne, family)).collect::<Result<_, _>>()?)?;
         refused.insert(libc::SYS_socket, vec![is_another_family]);
     } else {
         refused.extend(unconditionally(&[libc::SYS_socket]));

@@ -11,13 +11,13 @@ use circlet_core::policy::Policy;
 use circlet_harness::audit;
 use circlet_harness::engine::Engine;
 use circlet_harness::home::Home;
-use circlet_harness::tools::builtin;
+use circlet_harness::tools::{browser, builtin};
 use circlet_models::{Caller, Model, ModelRequest, Provider};
 use circlet_sandbox::Support;
 use std::os::unix::fs::PermissionsExt;
 
 pub async fn run(home: Home, output: Output) -> Result<()> {
-    let mut checks = vec![file_modes(&home), sandbox_support()];
+    let mut checks = vec![file_modes(&home), sandbox_support(), chromium()];
     match channels::open_engine(home) {
         Err(error) => checks.push(bad(Level::Fail, "settings", error, "correct what it names")),
         Ok(engine) => {
@@ -78,6 +78,18 @@ fn sandbox_support() -> Check {
         Support::Present { gaps } => {
             bad(Level::Warn, "sandbox", format!("it cannot prevent {}", gaps.join(", or ")), "use a newer kernel")
         }
+    }
+}
+
+fn chromium() -> Check {
+    match browser::program() {
+        Some(program) => good("browser", program.display()),
+        None => bad(
+            Level::Warn,
+            "browser",
+            "there is no Chromium on the PATH, so there is no `browser` tool",
+            "install chromium",
+        ),
     }
 }
 

@@ -214,9 +214,11 @@ impl Reply {
                     vec![Event::default().data(problem.body().to_string()), done()]
                 }
             },
-            Progress::Tool { .. } | Progress::Returned { .. } | Progress::Refused { .. } | Progress::Compacted { .. } | Progress::Note(_) => {
-                Vec::new()
-            }
+            Progress::Tool { .. }
+            | Progress::Returned { .. }
+            | Progress::Refused { .. }
+            | Progress::Compacted { .. }
+            | Progress::Note(_) => Vec::new(),
         }
     }
 }

@@ -131,7 +131,8 @@ impl Situation<'_> {
     /// Whether the call may run only as a step of a plan.
     pub fn is_step(&self, call: &Facts) -> bool {
         let is_asked_for = self.is_planning || self.mode == Some(Mode::Plan);
-        let is_demanded = [self.labels.speaker(), self.labels.circle()].iter().any(|row| self.policy.row(*row).plan_first);
+        let is_demanded =
+            [self.labels.speaker(), self.labels.circle()].iter().any(|row| self.policy.row(*row).plan_first);
         let is_read_only = self.is_question && !self.has_task_grant && call.command().is_some_and(|line| !line.elevate);
         match call.effect() {
             Effect::Read => false,
@@ -336,9 +337,12 @@ impl Situation<'_> {
         let readable = self.map.readable(circle);
         row.has_tool(&call.tool)
             && match &call.subject {
-                Subject::Nothing | Subject::Url(_) | Subject::Page { .. } | Subject::Search(None) | Subject::List(_) | Subject::Outside(_) => {
-                    true
-                }
+                Subject::Nothing
+                | Subject::Url(_)
+                | Subject::Page { .. }
+                | Subject::Search(None)
+                | Subject::List(_)
+                | Subject::Outside(_) => true,
                 Subject::Release(release) => self.may_release(circle, release),
                 Subject::Read(path) => self.may_read(circle, path),
                 Subject::Search(Some(path)) => {

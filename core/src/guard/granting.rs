@@ -28,7 +28,9 @@ impl Situation<'_> {
                 GrantTarget::Command { text: line.text.clone(), elevate: line.elevate }
             }
             Subject::Outside(_) => GrantTarget::AnyArguments,
-            Subject::Command(_) | Subject::Nothing | Subject::Page { .. } | Subject::Search(_) | Subject::List(_) => return None,
+            Subject::Command(_) | Subject::Nothing | Subject::Page { .. } | Subject::Search(_) | Subject::List(_) => {
+                return None;
+            }
         };
         Some(GrantScope {
             task: self.task,

@@ -92,7 +92,9 @@ impl Grounds {
             task: None,
         };
         match situation.decide(&self.facts).summary() {
-            (Decision::Ask, rule) if self.has_standing_grant && rule != Rule::TwoOwners && !situation.is_step(&self.facts) => {
+            (Decision::Ask, rule)
+                if self.has_standing_grant && rule != Rule::TwoOwners && !situation.is_step(&self.facts) =>
+            {
                 (Decision::Allow, Rule::StandingGrant)
             }
             verdict => verdict,

@@ -116,6 +116,8 @@ pub struct WebConfig {
     pub brave_api_key_env: Option<String>,
     pub brave_url: WebUrl,
     pub osv_url: WebUrl,
+    /// A room's browser is closed once it has been unused for this long.
+    pub browser_idle: Span,
 }
 
 impl Default for WebConfig {
@@ -126,6 +128,7 @@ impl Default for WebConfig {
             brave_api_key_env: None,
             brave_url: WebUrl::known("https://api.search.brave.com"),
             osv_url: WebUrl::known("https://api.osv.dev"),
+            browser_idle: Span(Duration::from_secs(600)),
         }
     }
 }

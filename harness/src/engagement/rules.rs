@@ -26,15 +26,25 @@ impl Engagement {
 
     pub(crate) fn judge(&self, script: &Script, now: Moment) -> ScopeFinding {
         let found = targets::of(script);
+        self.finding(&found.targets, found.has_unknown, now)
+    }
+
+    /// For a connection that circlet is about to make itself.
+    pub(crate) fn judge_host(&self, host: &str, now: Moment) -> ScopeFinding {
+        let target = host.parse().ok();
+        self.finding(target.as_slice(), target.is_none(), now)
+    }
+
+    fn finding(&self, targets: &[ScopeEntry], has_unknown: bool, now: Moment) -> ScopeFinding {
         let is_in = |target: &ScopeEntry| {
             self.is_open(now)
                 && self.scope.iter().any(|entry| entry.covers(target))
                 && !self.exclude.iter().any(|entry| entry.meets(target))
         };
-        let outside: Vec<_> = found.targets.iter().filter(|target| !is_in(target)).map(ScopeEntry::to_string).collect();
+        let outside: Vec<_> = targets.iter().filter(|target| !is_in(target)).map(ScopeEntry::to_string).collect();
         let decision = if !outside.is_empty() {
             Standing::Out
-        } else if !found.has_unknown {
+        } else if !has_unknown {
             Standing::In
         } else if self.is_open(now) {
             Standing::Unknown
@@ -42,7 +52,7 @@ impl Engagement {
             // Outside the engagement's dates no target is in scope, whichever it is.
             Standing::Out
         };
-        ScopeFinding { decision, targets: found.targets.iter().map(ScopeEntry::to_string).collect(), outside }
+        ScopeFinding { decision, targets: targets.iter().map(ScopeEntry::to_string).collect(), outside }
     }
 
     /// A command that cannot be read has unknown targets.

@@ -59,7 +59,8 @@ impl Consent {
     /// What it says of one step, if it was given for a plan.
     pub(crate) fn for_step(&self, index: usize) -> Option<Self> {
         let RequestedCall { rule, decider, labels, steps, .. } = &self.call;
-        let call = RequestedCall { rule: *rule, decider: *decider, labels: labels.clone(), ..steps.get(index)?.clone() };
+        let call =
+            RequestedCall { rule: *rule, decider: *decider, labels: labels.clone(), ..steps.get(index)?.clone() };
         Some(Self { call, covers_task: false, read_whole_by: self.read_whole_by.clone() })
     }
 

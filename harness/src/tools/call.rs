@@ -8,11 +8,12 @@ use crate::file_labels::FileView;
 use crate::installation::Installation;
 use crate::recall::{Library, Recall};
 use crate::store::Db;
-use crate::{background, posts};
-use anyhow::{Context, Result, bail};
+use crate::{background, posts, quotas, rooms};
+use anyhow::{Context, Result, bail, ensure};
 use circlet_core::authorship::Authorship;
 use circlet_core::guard::{Facts, Reach, Subject};
 use circlet_core::ids::TurnId;
+use circlet_core::input::MAX_UPLOAD_BYTES;
 use circlet_core::post::Content;
 use circlet_core::release::Release;
 use circlet_sandbox::helper::Stop;
@@ -71,6 +72,17 @@ impl CallContext<'_> {
     ) -> Result<ToolOutput> {
         let permitted = self.permitted.clone();
         background::stoppable(move |stop| work(&permitted, stop)).await?
+    }
+
+    /// Saves a file that came from outside in the room's inbox, against the speaker's quota. Returns its path.
+    pub(super) fn keep_outside_file(&self, name: &str, bytes: &[u8]) -> Result<String> {
+        let (installation, turn) = (self.installation, self.turn);
+        ensure!(bytes.len() <= MAX_UPLOAD_BYTES, "it is larger than 20 MiB");
+        quotas::take_file(installation, &turn.person, bytes.len())??;
+        let authorship = turn.labels.authorship().and(&Authorship::outsiders());
+        background::aside(|| {
+            rooms::save_in_inbox(installation, &turn.room, turn.provenance(), &authorship, name, bytes)
+        })
     }
 
     /// Posts in the turn's own room.

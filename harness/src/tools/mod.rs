@@ -1,6 +1,7 @@
 //! The tools. [`Toolbox`] is the only entrance, and it runs nothing without a permit.
 
 pub(crate) mod actions;
+pub mod browser;
 pub mod builtin;
 mod call;
 mod files;

@@ -34,20 +34,9 @@ pub(super) async fn checked_request(
     url: &Url,
     may_reach: impl Fn(IpAddr) -> bool,
 ) -> Result<RequestBuilder> {
-    ensure!(matches!(url.scheme(), "http" | "https"), "only http and https addresses can be fetched");
-    let port = url.port_or_known_default().unwrap_or_default();
-    let mut addresses: Vec<SocketAddr> = match url.host().context("the address has no host")? {
-        Host::Domain(name) => {
-            tokio::net::lookup_host((name, port)).await.with_context(|| format!("cannot resolve {name}"))?.collect()
-        }
-        Host::Ipv4(address) => vec![(address, port).into()],
-        Host::Ipv6(address) => vec![(address, port).into()],
-    };
-    addresses.retain(|address| may_reach(address.ip()));
+    let addresses = checked_addresses(url, may_reach).await?;
     let host = url.host_str().unwrap_or_default();
-    let first = addresses.iter().find(|address| address.is_ipv4()).or(addresses.first());
-    let first =
-        first.with_context(|| format!("{host} is a private address; the owner can list it in web.allow_private"))?.ip();
+    let first = addresses.iter().find(|address| address.is_ipv4()).unwrap_or(&addresses[0]).ip();
     let (is_plain, is_proxied) = (url.scheme() == "http", !first.is_loopback() && proxy::carries(url));
     let builder = net::builder().redirect(reqwest::redirect::Policy::none()).resolve_to_addrs(host, &addresses);
     let builder = if is_proxied { builder } else { builder.no_proxy() };
@@ -57,6 +46,23 @@ pub(super) async fn checked_request(
     } else {
         client.request(method, url.clone())
     })
+}
+
+/// Those of a site's addresses that may be reached. There is at least one.
+pub(super) async fn checked_addresses(url: &Url, may_reach: impl Fn(IpAddr) -> bool) -> Result<Vec<SocketAddr>> {
+    ensure!(matches!(url.scheme(), "http" | "https"), "only http and https addresses can be fetched");
+    let port = url.port_or_known_default().unwrap_or_default();
+    let host = url.host().context("the address has no host")?;
+    let mut addresses: Vec<SocketAddr> = match host {
+        Host::Domain(name) => {
+            tokio::net::lookup_host((name, port)).await.with_context(|| format!("cannot resolve {name}"))?.collect()
+        }
+        Host::Ipv4(address) => vec![(address, port).into()],
+        Host::Ipv6(address) => vec![(address, port).into()],
+    };
+    addresses.retain(|address| may_reach(address.ip()));
+    ensure!(!addresses.is_empty(), "{host} is a private address; the owner can list it in web.allow_private");
+    Ok(addresses)
 }
 
 /// The site's name stays only in the `Host` header.

@@ -1,5 +1,6 @@
 //! The tools of an installation. [`Toolbox::run`] is the only entrance, and it takes a [`Permit`].
 
+use super::browser::Browsers;
 use super::call::{CallContext, PermittedCall};
 use super::mcp::McpServers;
 use super::output::{MAX_RESULT_BYTES, ToolOutput};
@@ -19,7 +20,7 @@ use anyhow::{Context, Result};
 use circlet_core::authorship::Authorship;
 use circlet_core::checkpoint::Checkpoint;
 use circlet_core::guard::paths::PathMap;
-use circlet_core::guard::{Facts, Subject};
+use circlet_core::guard::{Claim, Facts, Subject, Touches};
 use circlet_core::ids::TurnId;
 use circlet_core::labelled::Labelled;
 use circlet_core::labels::Labels;
@@ -37,6 +38,7 @@ pub struct Toolbox {
     skills: Arc<Skills>,
     pub(crate) mcp: Arc<McpServers>,
     library: Arc<Library>,
+    pub(super) browsers: Browsers,
     pub(crate) public: PublicFiles,
     actions: Vec<Arc<ToolSpec>>,
     pub(crate) probe: Option<Arc<dyn Probe>>,
@@ -60,6 +62,7 @@ impl Toolbox {
             skills,
             mcp,
             library: Arc::default(),
+            browsers: Browsers::default(),
             public: PublicFiles::default(),
             actions,
             probe,
@@ -109,16 +112,25 @@ impl Toolbox {
             return Refusal::because(Rule::UnknownTool, detail).into();
         };
         let outside_tools = self.actions.len() + self.mcp.tools().len() + self.mcp.own_tools(turn).len();
-        let mut judged = match spec.claim(&call.arguments, outside_tools) {
-            Ok(claim) => guard::judge(&self.installation, turn, map, checkpoint, claim),
-            Err(error) => Refusal::because(Rule::BadArguments, error).into(),
-        };
+        let mut judged =
+            match spec.claim(&call.arguments, outside_tools).and_then(|claim| self.with_element(turn, claim)) {
+                Ok(claim) => guard::judge(&self.installation, turn, map, checkpoint, claim),
+                Err(error) => Refusal::because(Rule::BadArguments, error).into(),
+            };
         // Any other reason would tell someone without this tool which names and files exist.
         let may_ask = turn.policy.row(turn.labels.speaker()).escalate || turn.session.is_some();
         if !may_ask && !checkpoint.is_research && !turn.policy.row(turn.labels.circle()).has_tool(&call.tool) {
             judged.verdict = Verdict::Refuse(Rule::OutsideRow.into());
         }
         judged
+    }
+
+    /// Says which element of the room's page a call names, so that a card shows it and an approval holds for it alone.
+    fn with_element(&self, turn: &TurnContext, mut claim: Claim) -> Result<Claim> {
+        if let Touches::OnPage { reference, element, .. } = &mut claim.touches {
+            *element = Some(self.browsers.of(turn)?.element(*reference)?);
+        }
+        Ok(claim)
     }
 
     /// What a call would make of its file.

@@ -236,7 +236,11 @@ impl ActiveTurn {
         }
         if self.context.session.is_some() {
             let ToolOutput { text, exit_code, .. } = output.peek();
-            self.watcher.send(Progress::Returned { text: text.clone(), has_failed: *exit_code != 0, change: file.zip(change) });
+            self.watcher.send(Progress::Returned {
+                text: text.clone(),
+                has_failed: *exit_code != 0,
+                change: file.zip(change),
+            });
         }
         // Rerunning a failing build after a change is work, not a loop.
         if effect == Effect::Act && !is_command && end.exit_code == 0 {
@@ -252,7 +256,11 @@ impl ActiveTurn {
     }
 
     /// The result, unless a plugin objects to it.
-    pub(super) async fn unless_withheld(&self, call: &Call, output: Labelled<ToolOutput>) -> Result<Labelled<ToolOutput>> {
+    pub(super) async fn unless_withheld(
+        &self,
+        call: &Call,
+        output: Labelled<ToolOutput>,
+    ) -> Result<Labelled<ToolOutput>> {
         let ToolOutput { text, exit_code, .. } = output.peek();
         let event = || json!({"tool": call.tool, "args": call.object(), "result": text, "exit_code": exit_code});
         let Some(reason) = self.hook(Hook::AfterTool, event).await? else { return Ok(output) };

@@ -118,7 +118,8 @@ impl ActiveTurn {
         };
         // What a turn did before it was cut short stays in the history too, so that "go on" works. But if it drew on
         // other groups, none of that has been said here, and a newcomer must not get it.
-        let may_go_on = draft.exchange.is_some() && draft.role == Role::Reply && context.labels.recalled_for().is_none();
+        let may_go_on =
+            draft.exchange.is_some() && draft.role == Role::Reply && context.labels.recalled_for().is_none();
         if is_answered || may_go_on {
             post.readers = context.readers();
             if is_answered {

@@ -46,7 +46,8 @@ impl ActiveTurn {
             Ok(step) => {
                 // When it runs it is another call of the conversation, with an id of its own.
                 plan.calls.push(Call { id: format!("{}r", call.id), ..call.clone() });
-                let told = format!("[Not run: it is step {} of the plan. Go on as if it had worked.]", plan.calls.len());
+                let told =
+                    format!("[Not run: it is step {} of the plan. Go on as if it had worked.]", plan.calls.len());
                 let log = |(db, run): (&Db, &Self)| run.log_verdict(db, call, Decision::Ask, step.rule).map(drop);
                 self.answer(call, Labelled::trusted(ToolOutput::of(told)), log).await
             }
@@ -76,7 +77,12 @@ impl ActiveTurn {
         Ok(self.told(Ending::Parked(request), Phrase::OwnerAsked, &[]))
     }
 
-    async fn propose_in_terminal(&mut self, confirmer: &dyn Confirmer, question: &RequestedCall, words: End) -> Result<End> {
+    async fn propose_in_terminal(
+        &mut self,
+        confirmer: &dyn Confirmer,
+        question: &RequestedCall,
+        words: End,
+    ) -> Result<End> {
         self.watcher.send(Progress::Text(words.text.clone()));
         let Some(outcome) = requests::ask_about_plan(confirmer, question).await else { return Ok(words) };
         self.installation.store.write(|db| self.note_proposal(db, question, &words))?;
@@ -133,9 +139,16 @@ impl ActiveTurn {
                     return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
                 // What it was about may have been forgotten since.
-                let Some(consent) = consent.for_step(index) else { return self.drop_plan(Ending::Stopped, Rule::Changed) };
+                let Some(consent) = consent.for_step(index) else {
+                    return self.drop_plan(Ending::Stopped, Rule::Changed);
+                };
                 if !self.prompt.conversation().steps.last().is_some_and(|last| last.calls().contains(call)) {
-                    self.add_steps(vec![Message::Assistant { text: String::new(), calls: vec![call.clone()], opaque: None }]).await?;
+                    self.add_steps(vec![Message::Assistant {
+                        text: String::new(),
+                        calls: vec![call.clone()],
+                        opaque: None,
+                    }])
+                    .await?;
                 }
                 self.handle(call, Some(consent)).await?;
             }
@@ -164,7 +177,9 @@ impl ActiveTurn {
         };
         for (call, number) in calls.iter().zip(1..) {
             let (mark, result) = match self.result_of(call) {
-                Some((text, has_failed)) => (if has_failed { '✗' } else { '✓' }, text::cut_middle(text.trim(), SHOWN_BYTES)),
+                Some((text, has_failed)) => {
+                    (if has_failed { '✗' } else { '✓' }, text::cut_middle(text.trim(), SHOWN_BYTES))
+                }
                 None => ('·', Phrase::StepNotRun.text(language)),
             };
             // Indented, so that Markdown shows it as it is.
@@ -185,7 +200,9 @@ impl ActiveTurn {
 
     fn log_plans_end(&self, outcome: &str) -> Result<()> {
         let details = json!({"turn": self.id, "outcome": outcome});
-        self.installation.store.write(|db| audit::record(db, AuditEvent::PlanEnded, &self.context.person.identity, details))
+        self.installation
+            .store
+            .write(|db| audit::record(db, AuditEvent::PlanEnded, &self.context.person.identity, details))
     }
 }
 

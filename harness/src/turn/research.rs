@@ -50,7 +50,10 @@ impl ActiveTurn {
             };
             spent += request.tokens().max((usage.input + usage.output) as usize);
             if calls.is_empty() || is_last {
-                return Ok(found(Some(text).filter(|text| !text.is_empty()).ok_or("it came to no answer".into()), &sources));
+                return Ok(found(
+                    Some(text).filter(|text| !text.is_empty()).ok_or("it came to no answer".into()),
+                    &sources,
+                ));
             }
             calls.truncate(MAX_CALLS_AT_ONCE);
             messages.push(Message::Assistant { text, calls: calls.clone(), opaque });
@@ -102,7 +105,9 @@ fn found(answer: Result<String, String>, sources: &[String]) -> ToolOutput {
     };
     output.text += &match sources {
         [] => "\n[No page was opened.]".into(),
-        pages => format!("\n[Sources]\n{}", pages.iter().map(|page| text::excerpt(page, 400)).collect::<Vec<_>>().join("\n")),
+        pages => {
+            format!("\n[Sources]\n{}", pages.iter().map(|page| text::excerpt(page, 400)).collect::<Vec<_>>().join("\n"))
+        }
     };
     ToolOutput { text: mask::secrets(&output.text).into_owned(), is_web: true, ..output }
 }

@@ -47,7 +47,10 @@ pub fn quote(message: MessageId, text: &str, speaker: Option<Identity>) -> Quote
 /// What a watcher of a turn gets to read.
 pub fn text_of(progress: &Progress) -> &str {
     match progress {
-        Progress::Text(text) | Progress::Note(text) | Progress::Returned { text, .. } | Progress::Tool { about: text, .. } => text,
+        Progress::Text(text)
+        | Progress::Note(text)
+        | Progress::Returned { text, .. }
+        | Progress::Tool { about: text, .. } => text,
         Progress::Ended(outcome) => &outcome.text,
         Progress::Started(_) | Progress::Refused { .. } | Progress::Compacted { .. } => "",
     }

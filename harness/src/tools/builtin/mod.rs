@@ -1,6 +1,7 @@
 //! The built-in tools, one in each file.
 
 mod bash;
+mod browser;
 mod cve_lookup;
 mod edit;
 mod find_tools;

@@ -1,6 +1,7 @@
 //! The list of built-in tools.
 
 use super::bash::Bash;
+use super::browser::UseBrowser;
 use super::cve_lookup::CveLookup;
 use super::edit::EditFile;
 use super::find_tools::FindTools;
@@ -52,6 +53,7 @@ static BUILTINS: &[BuiltinTool] = &[
     BuiltinTool::of::<WebSearch>(),
     BuiltinTool::of::<WebFetch>(),
     BuiltinTool::of::<Research>(),
+    BuiltinTool::of::<UseBrowser>(),
     BuiltinTool::of::<CveLookup>(),
     BuiltinTool::of::<Remind>(),
     BuiltinTool::of::<TaskCreate>(),

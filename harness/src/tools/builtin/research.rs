@@ -23,7 +23,10 @@ impl Tool for Research {
     const RESULT_AUTHORS: ResultAuthors = ResultAuthors::Strangers;
 
     fn touches(&self) -> Result<Touches> {
-        ensure!((1..=MAX_CHARS).contains(&self.question.trim().chars().count()), "question is 1 to {MAX_CHARS} characters");
+        ensure!(
+            (1..=MAX_CHARS).contains(&self.question.trim().chars().count()),
+            "question is 1 to {MAX_CHARS} characters"
+        );
         Ok(Touches::Words(self.question.clone()))
     }
 

@@ -1,13 +1,10 @@
 //! What a model is given of an outside tool's result. Pictures and files are kept in the room's inbox.
 
-use crate::rooms;
 use crate::tools::call::CallContext;
 use crate::tools::output::{Sight, ToolOutput};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
-use circlet_core::authorship::Authorship;
-use circlet_core::input::MAX_UPLOAD_BYTES;
 use circlet_documents::Format;
 use serde_json::Value;
 
@@ -66,9 +63,7 @@ fn file_name(block: &Value) -> String {
     }
 }
 
-fn keep(encoded: &str, name: &str, CallContext { installation, turn, .. }: &CallContext) -> Result<(String, Vec<u8>)> {
+fn keep(encoded: &str, name: &str, context: &CallContext) -> Result<(String, Vec<u8>)> {
     let bytes = STANDARD_PAD_INDIFFERENT.decode(encoded.replace(['\r', '\n'], "")).context("it is not in base64")?;
-    ensure!(bytes.len() <= MAX_UPLOAD_BYTES, "it is larger than 20 MiB");
-    let authorship = turn.labels.authorship().and(&Authorship::outsiders());
-    Ok((rooms::save_in_inbox(installation, &turn.room, turn.provenance(), &authorship, name, &bytes)?, bytes))
+    Ok((context.keep_outside_file(name, &bytes)?, bytes))
 }
