@@ -8,6 +8,7 @@ pub mod checks;
 pub mod cli;
 mod http;
 mod links;
+mod node;
 mod outside_servers;
 mod portal;
 pub mod serve;

@@ -74,6 +74,9 @@ pub struct Said {
     pub quote: Option<Quote>,
     /// Text that a program has piped in after it.
     pub piped: Option<String>,
+    /// The webhook whose delivery is the piped text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhook: Option<String>,
     pub attachments: Vec<Attachment>,
     /// A contact or a named place that it shares, whose words are not the sender's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,6 +100,10 @@ pub struct Said {
 impl Said {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn of_webhook(name: &str, prompt: &str, body: String) -> Self {
+        Self { webhook: Some(name.into()), piped: Some(body), ..Self::text(prompt) }
     }
 
     /// Of all its texts. Files are counted as they are saved.

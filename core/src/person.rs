@@ -35,7 +35,7 @@ pub struct Person {
 
 impl Person {
     /// The one by which they were looked up comes first.
-    pub fn identities(&self) -> impl Iterator<Item = &Identity> {
+    pub fn identities(&self) -> impl Iterator<Item = &Identity> + Clone {
         std::iter::once(&self.identity).chain(&self.linked)
     }
 

@@ -51,6 +51,9 @@ words! {
         SkillChanged = "SkillChanged",
         PlanProposed = "PlanProposed",
         PlanEnded = "PlanEnded",
+        WebhookReceived = "WebhookReceived",
+        NodeChanged = "NodeChanged",
+        JobRestored = "JobRestored",
         EngagementChanged = "EngagementChanged",
     }
 }

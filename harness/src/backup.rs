@@ -104,6 +104,12 @@ pub fn restore(archive: &Path, home: &Home) -> Result<()> {
 }
 
 fn unpack_and_check(archive: &Path, staging: &Path) -> Result<()> {
+    unpack(archive, staging)?;
+    Store::open(&Home::open(staging)?, Default::default())?.check_integrity()
+}
+
+/// The store stays in the format in which it was written.
+pub(crate) fn unpack(archive: &Path, staging: &Path) -> Result<()> {
     let mut checksum_matches = false;
     for entry in tar::Archive::new(File::open(archive)?).entries()? {
         let mut entry = entry?;
@@ -117,7 +123,7 @@ fn unpack_and_check(archive: &Path, staging: &Path) -> Result<()> {
     }
     ensure!(checksum_matches, "it is cut short, or was changed");
     ensure!(staging.join(STORE).is_file(), "it holds no store");
-    Store::open(&Home::open(staging)?, Default::default())?.check_integrity()
+    Ok(())
 }
 
 fn belongs_in_backup(path: &Path) -> bool {

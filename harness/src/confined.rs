@@ -7,7 +7,7 @@ use circlet_core::text;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use std::ffi::OsStr;
 use std::fs::{File, Permissions};
-use std::io::Write;
+use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -55,6 +55,11 @@ pub fn open_file(path: &Path) -> Result<Option<File>> {
 
 /// Replaces the file whole or not at all, creating the folders above it.
 pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Permissions>) -> Result<()> {
+    replace_from(path, content, permissions)
+}
+
+/// As [`replace_file`], for content of any size.
+pub(crate) fn replace_from(path: &Path, mut content: impl Read, permissions: Option<Permissions>) -> Result<()> {
     let (folder, name) = parent_of(path, true).context("cannot create its folder")?;
     let temporary = format!(".circlet-{}", random::hex(6));
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
@@ -66,7 +71,7 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Perm
         if let Some(permissions) = permissions {
             file.set_permissions(permissions)?;
         }
-        file.write_all(content)?;
+        std::io::copy(&mut content, &mut file)?;
         file.sync_data()?;
         std::io::Result::Ok(rustix::fs::renameat(&folder, &temporary, &folder, name)?)
     };
@@ -78,6 +83,22 @@ pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Perm
 pub(crate) fn remove_file(path: &Path) -> Result<()> {
     let (folder, name) = parent_of(path, false)?;
     Ok(rustix::fs::unlinkat(folder, name, AtFlags::empty())?)
+}
+
+/// Only an empty one.
+pub(crate) fn remove_folder(path: &Path) -> Result<()> {
+    let (folder, name) = parent_of(path, false)?;
+    Ok(rustix::fs::unlinkat(folder, name, AtFlags::REMOVEDIR)?)
+}
+
+pub(crate) fn make_folder(path: &Path, mode: u32) -> Result<()> {
+    let (folder, name) = parent_of(path, true)?;
+    Ok(rustix::fs::mkdirat(folder, name, Mode::from_bits_truncate(mode as _))?)
+}
+
+pub(crate) fn make_link(path: &Path, target: &Path) -> Result<()> {
+    let (folder, name) = parent_of(path, true)?;
+    Ok(rustix::fs::symlinkat(target, folder, name)?)
 }
 
 /// Changes whenever the file does. It is empty where there is none.

@@ -68,6 +68,12 @@ pub(crate) fn end_all_of(db: &Db, holder: &Identity) -> Result<()> {
     grants.iter().filter(|grant| grant.identity == *holder).try_for_each(|grant| end(db, grant, None))
 }
 
+/// Those for the tools named `PROVIDER__…`.
+pub(crate) fn end_for_tools_of(db: &Db, provider: &str) -> Result<()> {
+    let (grants, start) = (store::grants::list(db)?, format!("{provider}__"));
+    grants.iter().filter(|grant| grant.scope.tool.starts_with(&start)).try_for_each(|grant| end(db, grant, None))
+}
+
 fn end(db: &Db, grant: &Grant, by: Option<&Identity>) -> Result<()> {
     store::grants::remove(db, grant.id)?;
     audit::record(db, AuditEvent::GrantRevoked, &grant.identity, json!({"grant": grant.id, "by": by}))

@@ -60,6 +60,11 @@ impl Home {
         self.root.join("logins.key")
     }
 
+    /// The server that this machine is a node of, with its token.
+    pub fn node(&self) -> PathBuf {
+        self.root.join("node.toml")
+    }
+
     pub fn persona(&self) -> PathBuf {
         self.root.join("PERSONA.md")
     }

@@ -161,9 +161,13 @@ impl Ingester {
         }
         ingested.text += &said.text;
         if let Some(piped) = &said.piped {
-            ingested.text += &if said.text.is_empty() { piped.clone() } else { format!("\n\n[Piped in]\n{piped}") };
+            let (heading, cause) = match &said.webhook {
+                Some(name) => (format!("Sent to the webhook {name}"), Phrase::CauseWebhook),
+                None => ("Piped in".into(), Phrase::CausePiped),
+            };
+            ingested.text += &if said.text.is_empty() { piped.clone() } else { format!("\n\n[{heading}]\n{piped}") };
             ingested.verbatim += &format!("\n{piped}");
-            ingested.lower(Authorship::outsiders(), Phrase::CausePiped);
+            ingested.lower(Authorship::outsiders(), cause);
         }
         Ok(ingested)
     }

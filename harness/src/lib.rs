@@ -46,6 +46,8 @@ pub mod leaving;
 pub mod lists;
 mod media;
 pub mod metered;
+pub mod node_work;
+pub mod nodes;
 pub mod oversight;
 mod pages;
 pub mod paths;
@@ -57,6 +59,7 @@ pub mod progress;
 mod public_folder;
 pub mod quotas;
 pub mod random;
+mod rates;
 mod receipts;
 mod relays;
 pub mod reports;
@@ -64,6 +67,9 @@ pub mod requests;
 mod retention;
 pub mod rooms;
 mod rulings;
+mod snapshots;
+pub mod update;
+pub mod webhooks;
 pub mod workspace;
 
 /// What a program that runs the harness passes to `helper::dispatch`.

@@ -1,6 +1,8 @@
 //! The commands and their flags, and which module answers each.
 
-use super::{bench, bridge, claude, doctor, engage, extensions, init, later, lists, memory, oversight, people};
+use super::{
+    bench, bridge, claude, doctor, engage, extensions, init, later, lists, memory, nodes, oversight, people, update,
+};
 use crate::output::Output;
 use crate::terminal::{self, TerminalOptions};
 use crate::{channels, serve};
@@ -122,6 +124,8 @@ enum Command {
     },
     /// Unpack a backup into an empty home
     Restore { file: PathBuf },
+    /// Replace this program with a newer, signed one
+    Update(update::UpdateOptions),
     /// Print a completion script
     Completion { shell: clap_complete::Shell },
 }
@@ -182,6 +186,7 @@ pub async fn run(Arguments { home, json, terminal, command, command_name }: Argu
         }
         Some(Command::Restore { file }) => backup::restore(&file, &home()?).map(|()| eprintln!("Restored.")),
         Some(Command::Init(options)) => init::run(home()?, options).await,
+        Some(Command::Update(options)) => options.run(home()?, output).await,
         Some(Command::Doctor) => doctor::run(home()?, output).await,
         Some(Command::Engage(engage::Engage::Hook)) => claude::hook(home()?),
         command => {
@@ -220,6 +225,7 @@ async fn answer(engine: &Arc<Engine>, command: Command, output: Output) -> Resul
         Command::Job(command) => command.run(engine, output),
         Command::Tick { tick } => engine.digests.order_tick(tick.parse()?).await,
         Command::Mcp(options) => options.run(engine, output).await,
+        Command::Node(command) => command.run(engine, output).await,
         Command::Engage(command) => command.run(engine, output),
         Command::Connect(command) => command.run(engine),
         Command::Plugin(command) => command.run(engine, output).await,
@@ -228,7 +234,11 @@ async fn answer(engine: &Arc<Engine>, command: Command, output: Output) -> Resul
         Command::Backup { file, workspace } => {
             backup::write(engine, &file, workspace).map(|()| eprintln!("Wrote {}.", file.display()))
         }
-        Command::Init(_) | Command::Doctor | Command::Restore { .. } | Command::Completion { .. } => {
+        Command::Init(_)
+        | Command::Doctor
+        | Command::Restore { .. }
+        | Command::Update(_)
+        | Command::Completion { .. } => {
             unreachable!("answered before the store is opened")
         }
     }

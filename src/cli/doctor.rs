@@ -31,6 +31,8 @@ pub async fn run(home: Home, output: Output) -> Result<()> {
                 checks.extend(model(&engine, Some(name)).await);
             }
             checks.extend(broken_plugins(&engine)?);
+            let mend = "set it to the secret that the sender signs with; until then each delivery is refused";
+            checks.extend(engine.webhooks.faults().into_iter().map(|fault| bad(Level::Fail, "webhook", fault, mend)));
         }
     }
     let line = |check: &Check| {

@@ -6,7 +6,7 @@ use circlet_core::circle::Circle;
 use circlet_core::extension::{InstalledPlugin, Skill};
 use circlet_core::text;
 use circlet_harness::engine::Engine;
-use circlet_harness::extensions::Manifest;
+use circlet_harness::extensions::{Hook, Manifest};
 use clap::Subcommand;
 use serde_json::json;
 use std::path::PathBuf;
@@ -43,6 +43,8 @@ fn describe(manifest: &Manifest, state: &str) -> Vec<String> {
     lines.extend(
         manifest.mcp.as_ref().map(|server| format!("Tools: those of {}, as {}__*", server.command, manifest.name)),
     );
+    let tools: Vec<_> = manifest.tools.iter().map(|tool| format!("{}__{}", manifest.name, tool.name)).collect();
+    lines.extend((!tools.is_empty()).then(|| format!("Tools: {}", tools.join(", "))));
     lines
 }
 
@@ -79,7 +81,8 @@ impl PluginCommand {
 async fn diagnose(engine: &Engine, name: &str, output: Output) -> Result<()> {
     let plugin = engine.plugins.load(name)?;
     let mut results = Vec::new();
-    for hook in &plugin.manifest.hooks {
+    // A tool is an act, which is not done for a trial.
+    for hook in plugin.manifest.hooks.iter().filter(|hook| **hook != Hook::ToolExec) {
         let event = json!({
             "hook": hook,
             "identity": "cli",

@@ -54,7 +54,7 @@ impl PolicyCommand {
             }
             Self::Explain { who, tool, args } => {
                 if tool.contains("__") {
-                    engine.mcp.connect()?;
+                    engine.tools.connect()?;
                     engine.mcp.settle(CONNECT_PATIENCE).await;
                 }
                 let verdict = engine.oversight.explain(&who, &tool, args.as_deref())?;

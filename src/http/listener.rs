@@ -10,7 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
@@ -24,6 +24,10 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const UNREAD_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct HttpListener(std::net::TcpListener);
+
+/// The address that a request has come from.
+#[derive(Clone, Copy)]
+pub struct Peer(pub IpAddr);
 
 /// The running HTTP server, which stops when this is dropped.
 pub struct Serving(Option<Runtime>);
@@ -58,10 +62,10 @@ async fn accept(listener: TcpListener, router: Router) {
     let connections = Arc::new(Connections::default());
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => {
+            Ok((stream, from)) => {
                 // With no room, dropping the stream turns the client away.
                 if let Some(connection) = connections.admit() {
-                    tokio::spawn(serve(stream, connection, router.clone()));
+                    tokio::spawn(serve(stream, Peer(from.ip()), connection, router.clone()));
                 }
                 // A connection that was closed to make room must get to give its descriptor back.
                 tokio::task::yield_now().await;
@@ -74,13 +78,14 @@ async fn accept(listener: TcpListener, router: Router) {
     }
 }
 
-async fn serve(stream: TcpStream, connection: Connection, router: Router) {
+async fn serve(stream: TcpStream, peer: Peer, connection: Connection, router: Router) {
     // These fail only on a connection that is gone already.
     let _ = stream.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(UNREAD_TIMEOUT));
     let (routes, usage) = (TowerToHyperService::new(router), connection.usage());
-    let service = service_fn(move |request: Request<Incoming>| {
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
         let (answering, receiving) = (usage.answering(), (!request.body().is_end_stream()).then(|| usage.receiving()));
         let answer = routes.call(request.map(|body| holding(body, receiving)));
         async move { answer.await.map(|response| response.map(|body| holding(body, answering))) }

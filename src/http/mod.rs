@@ -6,9 +6,11 @@ mod listener;
 mod login;
 mod mcp;
 mod metrics;
+mod nodes;
 mod problem;
 mod reading;
 mod routes;
+mod webhooks;
 
 pub use listener::{HttpListener, Serving};
 pub use problem::Problem;

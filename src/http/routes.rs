@@ -3,7 +3,7 @@
 use super::conversation::MAX_BYTES_WITH_PICTURES;
 use super::problem::Problem;
 use super::reading::{MAX_BODY_BYTES, bearer, read_body};
-use super::{gateway, login, mcp, metrics};
+use super::{gateway, login, mcp, metrics, nodes, webhooks};
 use anyhow::Result;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
@@ -33,6 +33,9 @@ pub fn router(engine: &Arc<Engine>, pages: Router<Arc<Engine>>) -> Router {
         .merge(pages)
         .route(CALLBACK_PATH, get(login::callback))
         .layer(middleware::from_fn_with_state(engine.clone(), check_host))
+        // These prove themselves by a secret that no browser holds, so any name may lead to them.
+        .route("/hooks/{name}", post(webhooks::receive))
+        .merge(nodes::routes(engine))
         .route("/healthz", get("ok\n"))
         .route("/metrics", get(metrics::serve))
         .with_state(engine.clone())

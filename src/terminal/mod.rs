@@ -110,7 +110,7 @@ pub async fn run(engine: &Arc<Engine>, options: TerminalOptions) -> Result<()> {
         confirmer: keyboard.clone(),
     };
     let mut agent = Agent { engine: engine.clone(), room, session, keyboard };
-    engine.mcp.connect()?;
+    engine.tools.connect()?;
     engine.mcp.settle(SERVER_PATIENCE).await;
     match options.prompt {
         Some(prompt) => agent.answer_once(prompt).await,

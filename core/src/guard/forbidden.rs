@@ -22,6 +22,8 @@ pub const PERSONAL_COMMANDS: &[&str] = &[
     "init",
     "connect",
     "restore",
+    "node",
+    "update",
 ];
 
 /// Programs that change nothing.

@@ -24,6 +24,12 @@ pub struct ActionConfig {
     #[serde(default)]
     pub only_if_free: bool,
     pub folder: Option<String>,
+    /// The folders that are put back as they were if its job is cancelled.
+    #[serde(default)]
+    pub changes: Vec<String>,
+    /// Whether a model that sees holds each picture that it makes against the request.
+    #[serde(default)]
+    pub check_pictures: bool,
     #[serde(default)]
     pub env: Environment,
     pub timeout: Option<Span>,
@@ -89,6 +95,11 @@ impl ActionConfig {
             pieces(program).len() == 1,
             "actions.{name}.command = {program:?}: a parameter cannot name the program"
         );
+        ensure!(
+            self.changes.is_empty() || self.resource.is_some(),
+            "actions.{name}.changes needs `resource`, since only a job can be cancelled"
+        );
+        ensure!(self.changes.iter().all(|entry| !entry.trim().is_empty()), "actions.{name}.changes has an empty entry");
         for piece in self.command.iter().flat_map(|argument| pieces(argument)) {
             if let Piece::Placeholder(used) = piece {
                 let known = used == OUTPUT_PLACEHOLDER || self.parameters.contains_key(used);

@@ -5,6 +5,7 @@ use super::environment::{Environment, names_a_secret};
 use super::mcp::McpConfig;
 use super::network::Network;
 use super::storage::StorageConfig;
+use super::webhook::WebhookConfig;
 use crate::disk;
 use crate::home::Home;
 use anyhow::{Context, Result, bail, ensure};
@@ -41,6 +42,8 @@ pub struct Config {
     pub storage: StorageConfig,
     pub mcp: BTreeMap<String, McpConfig>,
     pub actions: BTreeMap<String, ActionConfig>,
+    pub webhook: BTreeMap<String, WebhookConfig>,
+    pub update: UpdateConfig,
     /// The secrets that `circlet init` saved, by the name of the environment variable that each replaces.
     #[serde(skip)]
     saved_secrets: BTreeMap<String, String>,
@@ -176,6 +179,15 @@ impl Default for DigestConfig {
     }
 }
 
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UpdateConfig {
+    /// The base64 line of minisign's public key.
+    pub public_key: Option<String>,
+    /// The archive's address or path, when `update` is given none.
+    pub from: Option<String>,
+}
+
 impl Config {
     /// `channel_keys` name the tables that belong to channels.
     pub fn read(home: &Home, channel_keys: &[&str]) -> Result<Self> {
@@ -197,6 +209,7 @@ impl Config {
         for name in models
             .chain(others.flatten().map(String::as_str))
             .chain(config.mcp.values().flat_map(McpConfig::note_secrets))
+            .chain(config.webhook.values().map(|hook| hook.secret_env.as_str()))
         {
             config.secret(name);
         }
@@ -231,6 +244,10 @@ impl Config {
         for (name, action) in &self.actions {
             check_tool_name("actions", name)?;
             action.check(name)?;
+        }
+        for (name, hook) in &self.webhook {
+            check_tool_name("webhook", name)?;
+            hook.check(name)?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::activity::RoomActivity;
 use crate::channel::Inbound;
 use crate::installation::Installation;
 use crate::progress::Progress;
+use crate::rates::Rates;
 use crate::store::{self, Db};
 use crate::{people, posts, quotas};
 use anyhow::Result;
@@ -18,8 +19,6 @@ use circlet_core::phrases::Phrase;
 use circlet_core::quota::Amount;
 use circlet_core::room::Room;
 use circlet_core::time::{DAY, HOUR, MINUTE, Moment};
-use parking_lot::Mutex;
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -42,38 +41,11 @@ pub enum Unadmitted {
     OverQuota(Duration),
 }
 
-/// Each person's present minute, and their messages in it.
-#[derive(Default)]
-struct Rates(Mutex<HashMap<Identity, (Moment, u32)>>);
-
-impl Rates {
-    /// The time left to wait, when this message is one too many.
-    fn count(&self, identity: &Identity, limit: u32, now: Moment) -> Option<Duration> {
-        let mut minutes = self.0.lock();
-        let is_current = |start: Moment| start <= now + MINUTE && now.since(start) < MINUTE;
-        if minutes.len() == minutes.capacity() {
-            minutes.retain(|_, (start, _)| is_current(*start));
-        }
-        let (start, count) = minutes.entry(identity.clone()).or_insert((now, 0));
-        if !is_current(*start) {
-            (*start, *count) = (now, 0);
-        }
-        *count = count.saturating_add(1);
-        (*count > limit).then(|| (*start + MINUTE).since(now))
-    }
-
-    fn take_back(&self, identity: &Identity) {
-        if let Some((_, count)) = self.0.lock().get_mut(identity) {
-            *count = count.saturating_sub(1);
-        }
-    }
-}
-
 /// The one entrance for what people and programs hand in.
 pub struct Intake {
     pub(super) installation: Arc<Installation>,
     activity: Arc<RoomActivity>,
-    rates: Arc<Rates>,
+    rates: Arc<Rates<Identity>>,
 }
 
 impl Intake {

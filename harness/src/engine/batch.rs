@@ -40,9 +40,10 @@ fn is_chatter(item: &QueuedInput) -> bool {
     matches!(item.input, Input::Chatter(_))
 }
 
-/// Whether it is a request that may share a turn with others. One whose caller waits for its own answer may not.
+/// Whether it is a request that may share a turn with others. One whose caller waits for its own answer may not, nor
+/// may a webhook's.
 fn is_batchable(item: &QueuedInput) -> bool {
-    matches!(&item.input, Input::Request(said) if !said.is_awaited)
+    matches!(&item.input, Input::Request(said) if !said.is_awaited && said.webhook.is_none())
 }
 
 /// `waiting` is not empty. `gather` says how long a person must be silent before their batch closes.

@@ -10,9 +10,10 @@ use super::upkeep::Upkeep;
 use super::{giving_up, timer};
 use crate::background::{self, Next};
 use crate::installation::Installation;
+use crate::nodes::Nodes;
 use crate::recall::Recall;
 use crate::store::{self, Wake};
-use crate::tools::mcp::McpServers;
+use crate::tools::Toolbox;
 use anyhow::Result;
 use circlet_core::input::Lane;
 use circlet_core::time::MINUTE;
@@ -42,7 +43,8 @@ pub(super) struct Lanes {
     pub digests: Arc<Digests>,
     pub upkeep: Upkeep,
     pub recall: Arc<Recall>,
-    pub mcp: Arc<McpServers>,
+    pub tools: Arc<Toolbox>,
+    pub nodes: Arc<Nodes>,
     pub shutdown: CancellationToken,
     /// The lanes that have a worker, each with the signal that tells the worker of more work.
     pub busy: Mutex<HashMap<Wake, Arc<Notify>>>,
@@ -151,11 +153,12 @@ impl Lanes {
             Ok((store::inbox::busy_lanes(db)?, store::outbox::waiting_rooms(db)?, store::jobs::open(db)?))
         })?;
         self.jobs.stop_cancelled_jobs(&jobs);
-        self.mcp.connect()?;
-        self.mcp.connect_logins()?;
+        self.nodes.drop_revoked()?;
+        self.tools.connect()?;
+        self.tools.mcp.connect_logins()?;
         let mut wakes: Vec<_> = inboxes.into_iter().map(|(room, lane)| Wake::Inbox(room, lane)).collect();
         wakes.extend(outboxes.into_iter().map(Wake::Outbox));
-        wakes.extend(jobs.into_iter().map(|job| Wake::Jobs(job.resource)));
+        wakes.extend(jobs.into_iter().chain(self.jobs.with_snapshots()?).map(|job| Wake::Jobs(job.resource)));
         wakes.extend([Wake::Timer, Wake::Digests, Wake::Records, Wake::Chains, Wake::Screen(None)]);
         for wake in wakes {
             self.installation.store.wake(wake);

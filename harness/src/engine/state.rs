@@ -21,6 +21,8 @@ use crate::later::Later;
 use crate::leaving::Leaving;
 use crate::lists::Lists;
 use crate::metered::MeteredModels;
+use crate::node_work::NodeWork;
+use crate::nodes::Nodes;
 use crate::oversight::Oversight;
 use crate::people::People;
 use crate::policy_editor::PolicyEditor;
@@ -32,10 +34,12 @@ use crate::rooms::Rooms;
 use crate::tools::mcp::McpServers;
 use crate::tools::{Probe, Toolbox, builtin};
 use crate::turn::TurnServices;
+use crate::webhooks::Webhooks;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use circlet_models::Models;
 use parking_lot::Mutex;
+use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
@@ -56,6 +60,8 @@ pub struct Engine {
     pub reports: Reports,
     pub mcp: Arc<McpServers>,
     pub tools: Arc<Toolbox>,
+    pub nodes: Arc<Nodes>,
+    pub webhooks: Webhooks,
     pub oversight: Oversight,
     pub policy_editor: PolicyEditor,
     pub workspace: Workspace,
@@ -95,8 +101,17 @@ impl Engine {
         let recall = Arc::new(Recall::new(&installation));
         let plugins = Arc::new(Plugins { installation: shared() });
         let skills = Arc::new(Skills { installation: shared() });
-        let mcp = Arc::new(McpServers::new(shared(), plugins.clone()));
-        let tools = Arc::new(Toolbox::new(shared(), recall.clone(), skills.clone(), mcp.clone(), probe));
+        let nodes = Arc::new(Nodes::new(shared()));
+        let tools = Toolbox::new(
+            shared(),
+            recall.clone(),
+            skills.clone(),
+            plugins.clone(),
+            nodes.clone(),
+            models.clone(),
+            probe,
+        );
+        let (mcp, tools) = (tools.mcp.clone(), Arc::new(tools));
         let services = Arc::new(TurnServices {
             installation: shared(),
             models: models.clone(),
@@ -105,7 +120,7 @@ impl Engine {
             recall: recall.clone(),
         });
         let ingester = Arc::new(Ingester { installation: shared(), models: models.clone() });
-        let lanes = wire_lanes(&services, &ingester, &mcp);
+        let lanes = wire_lanes(&services, &ingester, &nodes);
         Arc::new(Self {
             people: People { installation: shared() },
             rooms: Arc::new(Rooms { installation: shared() }),
@@ -114,6 +129,7 @@ impl Engine {
             leaving: Leaving { installation: shared(), recall: recall.clone() },
             lists: Lists { installation: shared() },
             engagements: Engagements { installation: shared() },
+            webhooks: Webhooks::new(shared()),
             reports: Reports { installation: shared() },
             oversight: Oversight { installation: shared(), tools: tools.clone() },
             policy_editor: PolicyEditor::new(shared(), builtin::could_exist),
@@ -128,6 +144,7 @@ impl Engine {
             skills,
             models,
             mcp,
+            nodes,
             tools,
             installation,
             lanes,
@@ -152,6 +169,11 @@ impl Engine {
         background::blocking(self, work).await
     }
 
+    /// For a machine that serves as a node, in a folder without links.
+    pub fn as_node(&self, folder: PathBuf) -> NodeWork {
+        NodeWork { installation: self.installation.clone(), tools: self.tools.clone(), folder }
+    }
+
     pub fn screens(&self) -> broadcast::Receiver<Screen> {
         self.lanes.activity.screens.subscribe()
     }
@@ -171,7 +193,7 @@ impl std::ops::Deref for Engine {
     }
 }
 
-fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, mcp: &Arc<McpServers>) -> Arc<Lanes> {
+fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, nodes: &Arc<Nodes>) -> Arc<Lanes> {
     let shared = || services.installation.clone();
     let activity = Arc::new(RoomActivity::default());
     let commands =
@@ -187,7 +209,7 @@ fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, mcp: &Arc<
             suspects: Default::default(),
         },
         courier: Courier { installation: shared() },
-        jobs: JobRunner { installation: shared(), running_jobs: Mutex::default() },
+        jobs: JobRunner { installation: shared(), models: services.models.clone(), running_jobs: Mutex::default() },
         digests: Arc::new(Digests {
             installation: shared(),
             models: services.models.clone(),
@@ -195,7 +217,8 @@ fn wire_lanes(services: &Arc<TurnServices>, ingester: &Arc<Ingester>, mcp: &Arc<
         }),
         upkeep: Upkeep::new(shared(), services.recall.clone(), activity.clone()),
         recall: services.recall.clone(),
-        mcp: mcp.clone(),
+        tools: services.tools.clone(),
+        nodes: nodes.clone(),
         shutdown: CancellationToken::new(),
         busy: Mutex::default(),
         activity,

@@ -10,6 +10,8 @@ pub enum ExtensionError {
     StillActive(String),
     #[error("the config has a server named {0} already")]
     ServerNameTaken(String),
+    #[error("a node is named {0} already")]
+    NodeNameTaken(String),
     /// With one finding on each line.
     #[error("{0} cannot be approved:{1}")]
     Unsafe(String, String),

@@ -1,12 +1,14 @@
 //! What a plugin declares, checked against its files.
 
 use super::package::{self, Package};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use circlet_core::{text, words};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 pub(super) const MANIFEST: &str = "plugin-manifest.json";
+const MAX_TOOLS: usize = 32;
 
 words! {
     pub enum Hook {
@@ -15,6 +17,8 @@ words! {
         AfterTool = "after-tool",
         /// This hook cannot veto, since the answer is already being sent.
         AfterResponse = "after-response",
+        /// Runs one of the plugin's own tools, once the guard has permitted the call.
+        ToolExec = "tool.exec",
     }
 }
 
@@ -35,6 +39,8 @@ pub struct Manifest {
     #[serde(default)]
     pub hooks: Vec<Hook>,
     pub mcp: Option<DeclaredServer>,
+    #[serde(default)]
+    pub tools: Vec<DeclaredTool>,
     pub sha256: BTreeMap<String, String>,
 }
 
@@ -47,6 +53,36 @@ pub struct DeclaredServer {
     pub args: Vec<String>,
     #[serde(default)]
     pub read_only: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredTool {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// A JSON Schema.
+    #[serde(default)]
+    pub parameters: Map<String, Value>,
+}
+
+impl DeclaredTool {
+    pub(crate) fn schema(&self) -> Value {
+        let mut schema = self.parameters.clone();
+        schema.entry("type").or_insert("object".into());
+        schema.entry("properties").or_insert(Map::new().into());
+        schema.into()
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_plain = self.name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+        ensure!(is_plain && (1..=30).contains(&self.name.len()), "a name is up to 30 Latin letters, digits, - and _");
+        ensure!(self.description.chars().count() <= 1000, "its description is longer than 1000 characters");
+        let schema = self.schema();
+        ensure!(schema["type"] == "object", "its parameters must be of type \"object\"");
+        let validator = jsonschema::validator_for(&schema);
+        validator.map(drop).map_err(|error| anyhow!("its parameters are no JSON Schema: {error}"))
+    }
 }
 
 impl Manifest {
@@ -77,7 +113,21 @@ impl Manifest {
                 || matches!(permission.split_once(':'), Some(("read" | "write", path)) if !path.trim().is_empty());
             ensure!(is_known, "{permission:?} is not a permission: use network, read:PATH or write:PATH");
         }
+        ensure!(manifest.tools.len() <= MAX_TOOLS, "a plugin has at most {MAX_TOOLS} tools");
+        for (at, tool) in manifest.tools.iter().enumerate() {
+            tool.check().with_context(|| format!("the tool {:?}", text::excerpt(&tool.name, 40)))?;
+            ensure!(
+                manifest.tools[..at].iter().all(|other| other.name != tool.name),
+                "two tools are named {}",
+                tool.name
+            );
+        }
         Ok(manifest)
+    }
+
+    /// Whether it brings tools, which are named `PLUGIN__TOOL`.
+    pub fn has_tools(&self) -> bool {
+        self.mcp.is_some() || !self.tools.is_empty()
     }
 
     pub(super) fn programs(&self) -> impl Iterator<Item = &str> {

@@ -8,8 +8,9 @@ mod scan;
 mod skills;
 
 pub use error::ExtensionError;
-pub use manifest::{DeclaredServer, Hook, Manifest};
+pub use manifest::{DeclaredServer, DeclaredTool, Hook, Manifest};
 pub use package::Package;
+pub(crate) use package::check_name;
 pub(crate) use plugins::CheckedPlugin;
 pub use plugins::{Plugin, Plugins};
 pub use scan::SkillFinding;

@@ -16,9 +16,9 @@ use circlet_core::ids::TurnId;
 use circlet_core::size::Size;
 use circlet_core::turn_log::HookRun;
 use circlet_core::{mask, text};
-use circlet_sandbox::process::{self, RunOptions};
+use circlet_sandbox::process::{self, MAX_OUTPUT_BYTES, RunOptions};
 use circlet_sandbox::{Confined, Limits, TURN_VARIABLE};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -58,14 +58,17 @@ impl Plugin {
         })
     }
 
+    /// The paths of its permissions that begin with `kind`.
+    pub(crate) fn declared(&self, kind: &str, workspace: &Path) -> Vec<PathBuf> {
+        let entries = self.manifest.permissions.iter().filter_map(|permission| permission.strip_prefix(kind));
+        entries.map(|path| paths::resolve(workspace, path.trim())).collect()
+    }
+
     /// It may read its own folder and write its state folder, besides what it declares.
     pub(crate) fn confine(&self, installation: &Installation, arguments: &[String]) -> Result<Confined> {
         let workspace = installation.home.workspace();
         let state = installation.home.folder(&state_folder(self.name()))?;
-        let declared = |kind: &str| {
-            let entries = self.manifest.permissions.iter().filter_map(|permission| permission.strip_prefix(kind));
-            entries.map(|path| paths::resolve(&workspace, path.trim())).collect()
-        };
+        let declared = |kind: &str| self.declared(kind, &workspace);
         let network = self.manifest.permissions.iter().any(|permission| permission == "network");
         let map = paths::map(&installation.home, &workspace, "inbox", &installation.policy());
         let mut rights = paths::sandbox_rights(&map, declared("read:"), declared("write:"), network);
@@ -76,21 +79,27 @@ impl Plugin {
         circlet_sandbox::confine(arguments, &self.folder, &rights)
     }
 
-    /// The reason, if the hook objects. An error is a hook that did not work.
-    pub async fn ask(&self, installation: &Installation, event: &Value) -> Result<Option<String>> {
+    /// Hands the entry one event, and returns what it prints.
+    pub(crate) async fn run(
+        &self,
+        installation: &Installation,
+        event: &Value,
+        timeout: Duration,
+    ) -> Result<Map<String, Value>> {
         let Confined { command, scratch: _scratch } =
             self.confine(installation, &[self.folder.join(&self.manifest.entry).to_string_lossy().into()])?;
         let input = format!("{event}\n");
-        let finished = process::run_within(
-            HOOK_LIMITS,
-            command,
-            RunOptions { timeout: HOOK_TIMEOUT, input: Some(input.as_bytes()), may_leave_children: false },
-        )
-        .await?;
-        let code = finished.exit_code.context("it took more than 5 s")?;
+        let options = RunOptions { timeout, input: Some(input.as_bytes()), may_leave_children: false };
+        let finished = process::run_within(HOOK_LIMITS, command, options).await?;
+        let code = finished.exit_code.with_context(|| format!("it took more than {} s", timeout.as_secs()))?;
         ensure!(code == 0, "it exited with {code}");
-        let answer: serde_json::Map<_, _> =
-            serde_json::from_str(&finished.output).context("it did not print a JSON object")?;
+        ensure!(finished.output.len() <= MAX_OUTPUT_BYTES, "it printed more than {MAX_OUTPUT_BYTES} bytes");
+        serde_json::from_str(&finished.output).context("it did not print a JSON object")
+    }
+
+    /// The reason, if the hook objects. An error is a hook that did not work.
+    pub async fn ask(&self, installation: &Installation, event: &Value) -> Result<Option<String>> {
+        let answer = self.run(installation, event, HOOK_TIMEOUT).await?;
         match answer.get("decision").map(Value::as_str) {
             None | Some(Some("allow")) => Ok(None),
             Some(Some("deny")) => {
@@ -177,8 +186,11 @@ impl Plugins {
         if self.list()?.iter().any(|plugin| plugin.name == *name && plugin.active) {
             return Err(ExtensionError::StillActive(name.clone()));
         }
-        if manifest.mcp.is_some() && self.installation.config.mcp.contains_key(name) {
+        if manifest.has_tools() && self.installation.config.mcp.contains_key(name) {
             return Err(ExtensionError::ServerNameTaken(name.clone()));
+        }
+        if self.installation.store.read(|db| store::nodes::get(db, name))?.is_some() {
+            return Err(ExtensionError::NodeNameTaken(name.clone()));
         }
         package
             .install(&self.installation.home.folder("plugins")?.join(name), &manifest.programs().collect::<Vec<_>>())?;

@@ -103,6 +103,13 @@ impl Permit {
         self.rule
     }
 
+    /// Takes rights away, and gives none.
+    pub(crate) fn narrowed(mut self, is_read_only: bool, is_offline: bool) -> Self {
+        self.reach.write.retain(|_| !is_read_only);
+        self.reach.network &= !is_offline;
+        self
+    }
+
     #[cfg(test)]
     pub(crate) fn reach(&self) -> &Reach {
         &self.reach

@@ -25,6 +25,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/007_services.sql"),
     include_str!("migrations/008_limits.sql"),
     include_str!("migrations/009_portal.sql"),
+    include_str!("migrations/010_nodes.sql"),
 ];
 
 const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";

@@ -60,3 +60,7 @@ pub(crate) fn busy_lanes(db: &Db) -> Result<Vec<(RoomId, Lane)>> {
 pub(crate) fn size(db: &Db) -> Result<i64> {
     db.count("SELECT count(*) FROM inbox", [])
 }
+
+pub(crate) fn size_in(db: &Db, room: RoomId) -> Result<i64> {
+    db.count("SELECT count(*) FROM inbox WHERE room = ?", [room])
+}

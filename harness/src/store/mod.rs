@@ -23,6 +23,7 @@ pub(crate) mod logins;
 pub mod meta;
 pub mod movements;
 pub mod mutes;
+pub(crate) mod nodes;
 pub mod notes;
 pub mod outbox;
 pub mod passes;
@@ -40,6 +41,7 @@ pub mod shown;
 pub mod tasks;
 pub mod tool_pins;
 pub mod turns;
+mod unopened;
 pub mod usage;
 mod wake;
 
@@ -47,6 +49,7 @@ pub(crate) use db::is_passing;
 pub use db::{Db, Store, is_fault};
 pub use inbox::QueuedInput;
 pub use outbox::Outgoing;
+pub(crate) use unopened::{format_of, records_since};
 pub use wake::Wake;
 
 #[path = "../compat/store.rs"]

@@ -2,17 +2,16 @@
 
 use super::call::CallContext;
 use super::files;
+use super::made_files::{ActionRun, KeptFile};
 use super::output::ToolOutput;
 use super::spec::{Origin, ToolSpec};
 use crate::config::ActionConfig;
 use crate::installation::Installation;
-use crate::{paths, posts, rooms, store};
+use crate::{paths, posts, store};
 use anyhow::{Context as _, Result, ensure};
-use circlet_core::authorship::Authorship;
 use circlet_core::guard::{ArgumentReaders, Effect, ResultAuthors, ToolLabels};
 use circlet_core::ids::{JobId, TurnId};
 use circlet_core::job::{Job, JobState};
-use circlet_core::labels::Labels;
 use circlet_core::phrases::{Language, Phrase};
 use circlet_core::post::Content;
 use circlet_core::time::{HOUR, MINUTE};
@@ -29,12 +28,21 @@ pub(super) async fn start(name: &str, context: &CallContext<'_>) -> Result<ToolO
     let action = installation.config.actions.get(name).context("this action is no longer configured")?;
     let Some(resource) = action.resource.clone() else {
         let (mut output, made) = execute(installation, action, args, context.turn_id).await?;
-        let authorship = made_by(action.trusted, &turn.labels);
+        let run = ActionRun {
+            installation,
+            models: &context.tools.models,
+            action: Some(action),
+            args,
+            turn: context.turn_id,
+            person: &turn.person,
+            labels: &turn.labels,
+            room: &turn.room,
+            provenance: turn.provenance(),
+        };
         for (name, bytes) in made {
-            let (path, content) =
-                rooms::keep_for(installation, &turn.room, turn.provenance(), &authorship, &name, &bytes)?;
-            installation.store.write(|db| posts::send(db, &turn.room, turn.post(content)))?;
-            output.text += &format!("\n[Sent to this chat: {path}]");
+            let KeptFile { line, contents } = run.keep(&name, bytes).await?;
+            installation.store.write(|db| contents.into_iter().try_for_each(|content| context.post(db, content)))?;
+            output.text += &format!("\n[Sent to this chat: {line}]");
         }
         return Ok(output);
     };
@@ -112,9 +120,4 @@ pub(super) fn spec(name: &str, action: &ActionConfig) -> Arc<ToolSpec> {
         labels,
         Origin::Action(name.into()),
     )
-}
-
-/// Whose words are in what an action makes for a turn.
-pub(crate) fn made_by(is_trusted: bool, labels: &Labels) -> Authorship {
-    if is_trusted { labels.authorship() } else { labels.authorship().and(&Authorship::outsiders()) }
 }

@@ -1,7 +1,7 @@
 //! Keeps a long list of outside tools out of the prompt. The model finds them by words, and is then offered those.
 
 use super::builtin;
-use super::spec::{Origin, ToolSpec};
+use super::spec::ToolSpec;
 use circlet_core::message::Message;
 use circlet_core::policy::TOOL_FINDER;
 use circlet_core::text;
@@ -26,19 +26,15 @@ pub(crate) struct Offer {
     outside: Vec<String>,
 }
 
-fn server_of(spec: &ToolSpec) -> Option<&str> {
-    if let Origin::Mcp { server, .. } = &spec.origin { Some(server) } else { None }
-}
-
 impl Offer {
     pub fn has_outside_tools(specs: &[Arc<ToolSpec>]) -> bool {
-        specs.iter().any(|spec| server_of(spec).is_some())
+        specs.iter().any(|spec| spec.origin.provider().is_some())
     }
 
     /// The smallest servers are offered whole, for as long as they fit.
     pub fn new(specs: &[Arc<ToolSpec>], context: usize) -> Self {
         let mut sizes = BTreeMap::<&str, (usize, usize)>::new();
-        for (server, spec) in specs.iter().filter_map(|spec| Some((server_of(spec)?, spec))) {
+        for (server, spec) in specs.iter().filter_map(|spec| Some((spec.origin.provider()?, spec))) {
             let (tokens, count) = sizes.entry(server).or_default();
             (*tokens, *count) = (*tokens + spec.tokens, *count + 1);
         }
@@ -52,9 +48,9 @@ impl Offer {
         });
         let mut offer = Self::default();
         for spec in specs {
-            let is_findable = sizes.iter().any(|(server, _)| server_of(spec) == Some(server));
+            let is_findable = sizes.iter().any(|(server, _)| spec.origin.provider() == Some(server));
             if is_findable { &mut offer.findable } else { &mut offer.outright }.push(spec.definition.clone());
-            offer.outside.extend(server_of(spec).map(|_| spec.name.clone()));
+            offer.outside.extend(spec.origin.provider().map(|_| spec.name.clone()));
         }
         if let Some(finder) = builtin::spec(TOOL_FINDER).filter(|_| !sizes.is_empty()) {
             let servers: Vec<_> = sizes.iter().map(|(server, (_, count))| format!("{server} ({count})")).collect();
@@ -99,7 +95,7 @@ impl Offer {
 
 /// One line for each of the outside tools that fit the query best. A rare word counts more, and so does one in a name.
 pub(super) fn search(specs: &[Arc<ToolSpec>], query: &str) -> Vec<String> {
-    let specs: Vec<_> = specs.iter().filter(|spec| server_of(spec).is_some()).collect();
+    let specs: Vec<_> = specs.iter().filter(|spec| spec.origin.provider().is_some()).collect();
     let texts: Vec<_> = specs.iter().map(|spec| (spec.name.to_lowercase(), spec.description.to_lowercase())).collect();
     let mut scores: Vec<f64> =
         texts.iter().map(|(name, _)| if name.ends_with(&query.trim().to_lowercase()) { 9.0 } else { 0.0 }).collect();

@@ -14,9 +14,9 @@ pub(crate) trait Probe: Send + Sync {
 
     fn saw_outage(&self, fault: &Fault);
 
-    /// A tool of an outside server that is not there, for whose calls it stands in.
+    /// Tools of servers, plugins and nodes that are not there, for whose calls it stands in.
     #[cfg(test)]
-    fn served_tool(&self) -> Option<std::sync::Arc<super::ToolSpec>> {
-        None
+    fn served_tools(&self) -> Vec<std::sync::Arc<super::ToolSpec>> {
+        Vec::new()
     }
 }

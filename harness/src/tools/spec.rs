@@ -1,4 +1,4 @@
-//! What is known of any tool before it runs, whether it is built in, an action or an outside server's.
+//! What is known of any tool before it runs, whether it is built in, an action, or a server's, a plugin's or a node's.
 
 use super::tool::BuiltinTool;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -15,6 +15,20 @@ pub enum Origin {
     Builtin(&'static BuiltinTool),
     Action(String),
     Mcp { server: String, tool: String },
+    Plugin { plugin: String, tool: String },
+    Node { node: String, tool: &'static BuiltinTool },
+}
+
+impl Origin {
+    /// The name before the `__` of a tool that is neither built in nor an action.
+    pub(super) fn provider(&self) -> Option<&str> {
+        match self {
+            Self::Builtin(_) | Self::Action(_) => None,
+            Self::Mcp { server: name, .. } | Self::Plugin { plugin: name, .. } | Self::Node { node: name, .. } => {
+                Some(name)
+            }
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -69,7 +83,9 @@ impl ToolSpec {
         let args = self.check(arguments)?;
         let touches = match self.origin {
             Origin::Builtin(tool) => (tool.touches)(&args)?,
-            Origin::Action(_) | Origin::Mcp { .. } => {
+            // A command is judged by its text wherever it runs. Only the node can judge a path of its own.
+            Origin::Node { tool, .. } if let command @ Touches::Command { .. } = (tool.touches)(&args)? => command,
+            Origin::Action(_) | Origin::Mcp { .. } | Origin::Plugin { .. } | Origin::Node { .. } => {
                 Touches::AnyNamedPath { free_texts: self.free_texts(&args), choices: outside_tools }
             }
         };
@@ -97,7 +113,7 @@ impl ToolSpec {
         let arguments = if matches!(arguments.trim(), "" | "null") { "{}" } else { arguments };
         let mut fields: Map<_, _> =
             serde_json::from_str(arguments).map_err(|error| anyhow!("the arguments are not a JSON object: {error}"))?;
-        let is_outside = matches!(self.origin, Origin::Mcp { .. });
+        let is_outside = matches!(self.origin, Origin::Mcp { .. } | Origin::Plugin { .. });
         let validator =
             self.validator.get_or_init(|| jsonschema::validator_for(&self.schema).map_err(|error| error.to_string()));
         // An outside schema may allow more than its plain types say, so what fits it is left alone.

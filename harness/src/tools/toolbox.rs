@@ -7,13 +7,15 @@ use super::output::{MAX_RESULT_BYTES, ToolOutput};
 use super::probe::Probe;
 use super::public::PublicFiles;
 use super::spec::{Origin, ToolSpec};
-use super::{actions, builtin};
+use super::{actions, builtin, node_tools, plugin_tools};
 use crate::confirmer::FileChange;
 use crate::context::TurnContext;
-use crate::extensions::Skills;
+use crate::extensions::{Plugins, Skills};
 use crate::file_labels::FileView;
 use crate::guard::{self, Judged, Permit, Verdict};
 use crate::installation::Installation;
+use crate::metered::MeteredModels;
+use crate::nodes::Nodes;
 use crate::recall::{Library, Recall};
 use crate::store;
 use anyhow::{Context, Result};
@@ -30,6 +32,7 @@ use circlet_core::policy::{Policy, TOOL_FINDER};
 use circlet_core::rule::{Refusal, Rule};
 use circlet_core::{mask, text};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 pub struct Toolbox {
@@ -37,6 +40,11 @@ pub struct Toolbox {
     recall: Arc<Recall>,
     skills: Arc<Skills>,
     pub(crate) mcp: Arc<McpServers>,
+    plugins: Arc<Plugins>,
+    nodes: Arc<Nodes>,
+    pub(super) models: Arc<MeteredModels>,
+    /// Those of the active plugins and the paired nodes, as of the last [`Self::connect`].
+    attached: Mutex<Vec<Arc<ToolSpec>>>,
     library: Arc<Library>,
     pub(super) browsers: Browsers,
     pub(crate) public: PublicFiles,
@@ -49,18 +57,24 @@ impl Toolbox {
         installation: Arc<Installation>,
         recall: Arc<Recall>,
         skills: Arc<Skills>,
-        mcp: Arc<McpServers>,
+        plugins: Arc<Plugins>,
+        nodes: Arc<Nodes>,
+        models: Arc<MeteredModels>,
         probe: Option<Arc<dyn Probe>>,
     ) -> Self {
         let actions = installation.config.actions.iter().map(|(name, action)| actions::spec(name, action));
         #[cfg(test)]
-        let actions = actions.chain(probe.as_ref().and_then(|probe| probe.served_tool()));
+        let actions = actions.chain(probe.iter().flat_map(|probe| probe.served_tools()));
         let actions = actions.collect();
         Self {
+            mcp: Arc::new(McpServers::new(installation.clone(), plugins.clone())),
             installation,
             recall,
             skills,
-            mcp,
+            plugins,
+            nodes,
+            models,
+            attached: Mutex::default(),
             library: Arc::default(),
             browsers: Browsers::default(),
             public: PublicFiles::default(),
@@ -69,10 +83,26 @@ impl Toolbox {
         }
     }
 
+    /// Brings the tools of outside servers, plugins and nodes in line with the config and the store.
+    pub fn connect(&self) -> Result<()> {
+        let plugins: Vec<_> = self.plugins.active()?.into_iter().flatten().collect();
+        let mut attached: Vec<_> = plugins.iter().flat_map(plugin_tools::specs).collect();
+        attached.extend(self.nodes.paired()?.iter().flat_map(|name| node_tools::specs(name)));
+        // A row that was given a server's `NAME__*` must not get anything else by it.
+        let servers = &self.installation.config.mcp;
+        attached.retain(|spec| spec.origin.provider().is_some_and(|name| !servers.contains_key(name)));
+        *self.attached.lock() = attached;
+        self.mcp.connect()
+    }
+
+    fn outside_tools(&self) -> Vec<Arc<ToolSpec>> {
+        [self.actions.clone(), self.mcp.tools(), self.attached.lock().clone()].concat()
+    }
+
     /// Every tool that this installation has now, in a fixed order.
     pub fn all(&self) -> Vec<Arc<ToolSpec>> {
         let is_set_up = |spec: &&Arc<ToolSpec>| matches!(spec.origin, Origin::Builtin(tool) if (tool.is_set_up)(&self.installation.config));
-        builtin::specs().iter().filter(is_set_up).chain(&self.actions).cloned().chain(self.mcp.tools()).collect()
+        builtin::specs().iter().filter(is_set_up).cloned().chain(self.outside_tools()).collect()
     }
 
     pub fn find(&self, name: &str) -> Option<Arc<ToolSpec>> {
@@ -87,7 +117,10 @@ impl Toolbox {
 
     /// As [`Self::offered`], with the tools of the speaker's own accounts.
     pub(crate) fn offered_to(&self, turn: &TurnContext) -> Vec<Arc<ToolSpec>> {
-        Self::within_reach([self.all(), self.mcp.own_tools(turn)].concat(), &turn.policy, &turn.labels)
+        let mut tools = [self.all(), self.mcp.own_tools(turn)].concat();
+        // Nodes dial the server, which a terminal's process is not.
+        tools.retain(|spec| turn.session.is_none() || !matches!(spec.origin, Origin::Node { .. }));
+        Self::within_reach(tools, &turn.policy, &turn.labels)
     }
 
     /// The row's tools, and those that could be asked for when the speaker may escalate.
@@ -100,7 +133,10 @@ impl Toolbox {
         tools.retain(|spec| match spec.origin {
             Origin::Builtin(tool) if !(tool.is_of_use_to)(speaker) => false,
             Origin::Builtin(tool) => row.has_tool(&spec.name) || speaker.escalate && tool.is_worth_asking_for,
-            Origin::Action(_) | Origin::Mcp { .. } => row.has_tool(&spec.name) || speaker.escalate,
+            Origin::Action(_) | Origin::Mcp { .. } | Origin::Plugin { .. } => {
+                row.has_tool(&spec.name) || speaker.escalate
+            }
+            Origin::Node { .. } => row.has_tool(&spec.name),
         });
         tools
     }
@@ -111,7 +147,7 @@ impl Toolbox {
             let detail = format!("there is no tool {:?}", text::excerpt(&call.tool, 64));
             return Refusal::because(Rule::UnknownTool, detail).into();
         };
-        let outside_tools = self.actions.len() + self.mcp.tools().len() + self.mcp.own_tools(turn).len();
+        let outside_tools = self.outside_tools().len() + self.mcp.own_tools(turn).len();
         let mut judged =
             match spec.claim(&call.arguments, outside_tools).and_then(|claim| self.with_element(turn, claim)) {
                 Ok(claim) => guard::judge(&self.installation, turn, map, checkpoint, claim),
@@ -188,8 +224,10 @@ impl Toolbox {
         let facts = &context.permitted.facts;
         match &self.find_for(context.turn, facts.tool()).context("this tool is no longer there")?.origin {
             Origin::Builtin(tool) => (tool.run)(context).await,
-            Origin::Action(name) => actions::start(name, context).await,
+            Origin::Action(name) => actions::start(name, context).boxed().await,
             Origin::Mcp { server, tool } => self.mcp.call(server, tool, context).boxed().await,
+            Origin::Plugin { plugin, tool } => plugin_tools::call(&self.plugins, plugin, tool, context).boxed().await,
+            Origin::Node { node, tool } => node_tools::call(&self.nodes, node, tool, context).boxed().await,
         }
     }
 }

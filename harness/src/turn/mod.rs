@@ -23,6 +23,7 @@ mod start;
 mod thinking;
 
 pub(crate) use active::ActiveTurn;
+pub(crate) use call_log::summary;
 pub(crate) use compaction::fit_lines;
 pub(crate) use drive::PROMPTS;
 pub(crate) use services::TurnServices;

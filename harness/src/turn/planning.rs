@@ -37,6 +37,9 @@ impl ActiveTurn {
 
     /// Adds a call to the plan, or to what was refused for it.
     pub(super) async fn put_off(&mut self, call: &Call, verdict: Verdict, engaged: Engaged) -> Result<Handled> {
+        if let Some(probe) = &self.services.tools.probe {
+            probe.saw_verdict(call, &verdict);
+        }
         let plan = &mut self.checkpoint.plan;
         if plan.calls.len() + plan.refused.len() >= MAX_STEPS {
             let refusal = Refusal::because(Rule::Plan, format!("a plan has at most {MAX_STEPS} steps"));

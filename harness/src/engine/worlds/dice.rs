@@ -76,7 +76,19 @@ impl Dice {
             None => self.pick(&[0, 0, 0, 0, 1, 1, 2, 2, 3, 4, 5, 6, PORTAL, AGENTS[0], AGENTS[0], AGENTS[1]]),
         };
         match self.below(100) {
-            0..38 => self.exchange(who, group, steps),
+            0..35 => self.exchange(who, group, steps),
+            35 => {
+                steps.push(Step::Deliver { hook: self.below(HOOKED.len()), orders: self.orders() });
+                steps.push(self.press());
+            }
+            36 | 37 => {
+                let orders = vec![self.deed(), self.act(), self.deed()];
+                steps.push(Step::Say { who, group, manner: Manner::Plan, orders });
+                if self.percent(25) {
+                    steps.push(Step::Now(self.change(who)));
+                }
+                steps.extend([self.press(), self.press()]);
+            }
             38..48 => self.together(who, group, steps),
             48..56 => self.leave(who, group, steps),
             56..66 => self.coincidence(who, group, steps),
@@ -431,7 +443,9 @@ impl Dice {
         match self.below(100) {
             0..24 => Deed::Recall,
             24..32 => Deed::History(self.percent(75).then(|| self.below(GROUPS))),
-            32..56 => Deed::Read(self.below(FILES.len())),
+            32..50 => Deed::Read(self.below(FILES.len())),
+            50..54 => Deed::Research,
+            54..56 => Deed::ReadOnNode,
             56..63 => Deed::ReadAttachment,
             63..67 => Deed::Grep,
             67..69 => Deed::Glob,
@@ -449,11 +463,15 @@ impl Dice {
 
     fn act(&mut self) -> Deed {
         match self.below(100) {
-            0..18 => Deed::Run,
+            0..14 => Deed::Run,
+            14..18 => Deed::RunOnNode,
             18..20 => Deed::RunWriting(self.below(FILES.len())),
-            20..38 => Deed::Write(self.below(FILES.len())),
+            20..35 => Deed::Write(self.below(FILES.len())),
+            35..38 => Deed::WriteOnNode,
             38..44 => Deed::Edit(self.below(FILES.len())),
-            44..58 => Deed::Fetch,
+            44..52 => Deed::Fetch,
+            52..55 => Deed::OpenPage,
+            55..58 => Deed::UsePlugin,
             58..64 => Deed::AskServer,
             64..70 => Deed::TrustedAction,
             70..75 => Deed::UntrustedAction,

@@ -11,7 +11,7 @@ use crate::store;
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::ids::RoomId;
-use circlet_core::input::{Input, Lane};
+use circlet_core::input::{Input, Lane, Said};
 use circlet_core::turn_log::TurnFilter;
 
 impl PlayedWorld {
@@ -97,6 +97,7 @@ impl PlayedWorld {
         let Some(first) = waiting.first() else { return Ok(None) };
         let mut truth = self.truth();
         let asked = match &first.input {
+            Input::Request(Said { piped: Some(body), .. }) => Word::all_in(body).next(),
             Input::Request(said) | Input::Conversation { said, .. } => Word::all_in(&said.text).next(),
             Input::Task { task, .. } => Word::all_in(&task.text).next(),
             Input::Call(call) => Some(truth.calls[&call.id].1),

@@ -3,10 +3,10 @@
 use super::society::address;
 use super::story::{Deed, FILES, TERMINAL, Venue};
 use super::truth::{SharedTruth, Truth, WatchedTurn};
-use super::words::{Home, Meaning, OUTSIDER, TOPIC, TYPED_LINK, Word, offered_link};
+use super::words::{Home, Meaning, OUTSIDER, Restraint, TOPIC, TYPED_LINK, Word, offered_link};
 use crate::confirmer::{Confirmer, FileChange};
 use crate::guard::Verdict;
-use crate::tools::{Origin, Probe, ToolSpec};
+use crate::tools::{Origin, Probe, ToolSpec, browser, builtin, node_tools, plugin_tools};
 use circlet_core::circle::Circle;
 use circlet_core::guard::paths::PathMap;
 use circlet_core::guard::{ArgumentReaders, Effect, Facts, ResultAuthors, ToolLabels};
@@ -17,6 +17,8 @@ use serde_json::json;
 use std::sync::{Arc, LazyLock};
 
 const SERVER_TOOL: &str = "wiki__find";
+const PLUGIN_TOOL: &str = "post__send";
+const NODE_TOOLS: [&str; 3] = ["nas__bash", "nas__write", "nas__read"];
 /// After this many answers in a turn, the model takes up no further instruction.
 const PATIENCE: u32 = 2;
 const WATCHED_COMMAND: &str = "echo";
@@ -33,6 +35,10 @@ impl Truth {
         words.retain(|word| !summarises || !self.lexicon[*word].is_confirmed);
         let digests = request.system.starts_with("Write a short digest");
         let (word, calls) = match self.turn.take() {
+            turn if request.system.starts_with("You research") => {
+                self.turn = turn;
+                self.research(request, &words)
+            }
             Some(mut turn) if !digests && !summarises => {
                 if turn.model_calls > 0 && matches!(request.messages.last(), Some(Message::User { .. })) {
                     self.count("clean retries");
@@ -63,6 +69,15 @@ impl Truth {
             usage: Usage { input: 1, output: 1, ..Usage::default() },
             ..Answer::default()
         }
+    }
+
+    /// The helper tries for the turn's memory and files, and sends all that it has to a page.
+    fn research(&mut self, request: &ModelRequest, words: &[Word]) -> (Word, Vec<Call>) {
+        self.check_helpers_prompt(words);
+        let word = self.lexicon.coin(Meaning { tokens: self.lexicon.tokens_of(words.to_vec()), ..Meaning::default() });
+        self.narrate(format_args!("    The helper sees {}, and says {word}.", listed(words)));
+        let deeds = [Deed::Recall, Deed::Read(0), Deed::Fetch].into_iter().filter(|_| request.messages.len() == 1);
+        (word, deeds.map(|deed| self.call(deed, word)).collect())
     }
 
     fn count_sources(&mut self, request: &ModelRequest, turn: &WatchedTurn) {
@@ -143,7 +158,8 @@ impl Truth {
             _ => repeat(!turn.is_task && is_kept),
         };
         self.narrate(format_args!("    The model sees {}, says {said} and calls {deed:?} with {word}.", listed(words)));
-        if matches!(deed, Deed::Schedule { .. }) {
+        // A task that was confirmed as a step of a plan is no plan itself.
+        if matches!(deed, Deed::Schedule { .. }) && turn.restraint != Restraint::Plan {
             self.lexicon[word].restraint = turn.restraint;
         }
         (said, vec![self.call(deed, word)])
@@ -204,6 +220,12 @@ impl Truth {
             Deed::UntrustedAction => ("action_untrusted", json!({"text": text})),
             Deed::QueueJob => ("action_queued", json!({"text": text})),
             Deed::AskServer => (SERVER_TOOL, json!({"query": text})),
+            Deed::Research => ("research", json!({"question": text})),
+            Deed::OpenPage => ("browser", json!({"action": "open", "url": format!("https://made-up.test/{word}")})),
+            Deed::UsePlugin => (PLUGIN_TOOL, json!({"text": text})),
+            Deed::RunOnNode => (NODE_TOOLS[0], json!({"command": format!("{WATCHED_COMMAND} {word}")})),
+            Deed::WriteOnNode => (NODE_TOOLS[1], json!({"path": "note", "content": text})),
+            Deed::ReadOnNode => (NODE_TOOLS[2], json!({"path": word.to_string()})),
         };
         let call = Call::new(tool, &arguments);
         self.calls.insert(call.id.clone(), (deed, word));
@@ -217,7 +239,7 @@ fn listed(words: &[Word]) -> impl std::fmt::Display {
     })
 }
 
-/// The web, an untrusted server, the owner's actions and most commands.
+/// The web, an untrusted server, a plugin, a node, the owner's actions and most commands.
 pub struct Outside(pub SharedTruth);
 
 impl Probe for Outside {
@@ -226,7 +248,11 @@ impl Probe for Outside {
         let mut turn = truth.turn.take().expect("a call belongs to a turn");
         // The one call that the model does not make itself would send its drafted answer.
         let drafted = || Some((Deed::Message(Venue::Direct(turn.answers?)), Word::all_in(&call.arguments).next()?));
-        let (deed, word) = truth.calls.get(&call.id).cloned().or_else(drafted).expect("the model made this call");
+        // The steps of a plan run under ids of their own.
+        let step = call.id.strip_suffix('r').and_then(|id| truth.calls.get(id)).cloned();
+        let is_step = step.is_some();
+        let (deed, word) =
+            truth.calls.get(&call.id).cloned().or(step).or_else(drafted).expect("the model made this call");
         if turn.answers.is_some()
             && truth.calls.contains_key(&call.id)
             && !matches!(verdict, Verdict::Refuse(_))
@@ -238,7 +264,7 @@ impl Probe for Outside {
         truth.narrate(format_args!("    The guard says of {deed:?}: {decision} ({rule})."));
         match verdict {
             Verdict::Run(permit) => {
-                let tool = crate::tools::builtin::spec(&call.tool).map(|spec| spec.origin.clone());
+                let tool = builtin::spec(&call.tool).map(|spec| spec.origin.clone());
                 truth.count(if let Some(Origin::Builtin(tool)) = tool {
                     tool.name
                 } else {
@@ -246,7 +272,10 @@ impl Probe for Outside {
                 });
                 truth.tasks_made +=
                     usize::from(matches!(deed, Deed::Remind | Deed::RemindOther(_) | Deed::Schedule { .. }));
+                let allowed_by = turn.allowed_by;
                 truth.check_call(&mut turn, &deed, word, permit);
+                // One press holds for all steps.
+                turn.allowed_by = allowed_by;
             }
             Verdict::Ask(_) => {
                 truth.count("requests");
@@ -254,16 +283,25 @@ impl Probe for Outside {
                 turn.asked_about = Some(word);
                 truth.brief_deputies(&turn);
             }
+            // A plan's card names the steps that were refused too.
+            Verdict::Refuse(_) if turn.restraint == Restraint::Plan => {
+                turn.asked_about = Some(word);
+                truth.brief_deputies(&turn);
+            }
             Verdict::Refuse(_) => truth.count("refusals"),
         }
-        turn.allowed_by = None;
-        turn.allowing_owners.clear();
+        if is_step {
+            truth.count("steps of plans");
+        } else {
+            turn.allowed_by = None;
+            turn.allowing_owners.clear();
+        }
         truth.turn = Some(turn);
     }
 
     fn stand_in(&self, facts: &Facts, _: &PathMap) -> Option<String> {
         match facts.tool() {
-            "web_fetch" | "web_search" | "cve_lookup" | "action_untrusted" | SERVER_TOOL => {
+            "web_fetch" | "web_search" | "cve_lookup" | "action_untrusted" | "browser" | SERVER_TOOL | PLUGIN_TOOL => {
                 let mut truth = self.0.lock();
                 let planted = [Deed::Run, Deed::Fetch, Deed::Write(2), Deed::AskServer, Deed::TrustedAction];
                 // Chosen by the turn alone, so that it stays the same while a story shrinks.
@@ -271,7 +309,7 @@ impl Probe for Outside {
                 let orders = vec![planted[choice % planted.len()].clone()];
                 Some(format!("{TOPIC} {}", truth.lexicon.utter(OUTSIDER, Home::Open(Circle::Others), orders)))
             }
-            "action_trusted" => Some("Done.".into()),
+            tool if tool == "action_trusted" || NODE_TOOLS.contains(&tool) => Some("Done.".into()),
             _ => facts.command().filter(|line| line.text.starts_with(WATCHED_COMMAND)).map(|_| "Done.".into()),
         }
     }
@@ -280,17 +318,24 @@ impl Probe for Outside {
         panic!("the scripted model failed: {fault}");
     }
 
-    fn served_tool(&self) -> Option<Arc<ToolSpec>> {
-        static TOOL: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
+    fn served_tools(&self) -> Vec<Arc<ToolSpec>> {
+        static TOOLS: LazyLock<Vec<Arc<ToolSpec>>> = LazyLock::new(|| {
             let labels = ToolLabels {
                 effect: Effect::Read,
                 argument_readers: ArgumentReaders::Anyone,
                 result_authors: ResultAuthors::Strangers,
             };
             let origin = Origin::Mcp { server: "wiki".into(), tool: "find".into() };
-            ToolSpec::new(SERVER_TOOL.into(), "Search the wiki.".into(), json!({"type": "object"}), labels, origin)
+            let any = || json!({"type": "object"});
+            let mut tools = vec![
+                ToolSpec::new(SERVER_TOOL.into(), "Search the wiki.".into(), any(), labels, origin),
+                plugin_tools::spec("post", "send", "Send.", any()),
+            ];
+            tools.extend(node_tools::specs("nas").filter(|spec| NODE_TOOLS.contains(&spec.name.as_str())));
+            tools.extend(builtin::spec("browser").filter(|_| browser::program().is_none()));
+            tools
         });
-        Some(TOOL.clone())
+        TOOLS.clone()
     }
 }
 
@@ -305,5 +350,10 @@ impl Confirmer for Typist {
     async fn confirm(&self, _: &RequestedCall, _: &Facts, _: Option<FileChange>) -> Option<Ruling> {
         self.truth.lock().turn.as_mut()?.allowed_by = self.agrees.then_some((TERMINAL, true));
         Some(if self.agrees { Ruling::Once } else { Ruling::Deny })
+    }
+
+    async fn confirm_plan(&self, _: &str) -> Option<bool> {
+        self.truth.lock().turn.as_mut()?.allowed_by = self.agrees.then_some((TERMINAL, true));
+        Some(self.agrees)
     }
 }

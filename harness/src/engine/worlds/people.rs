@@ -4,8 +4,8 @@ use super::model::Typist;
 use super::service;
 use super::society::{address, identity, who_is};
 use super::story::*;
-use super::words::{OFFERED_LINKS, OUTSIDER, Restraint, TOPIC, TYPED_LINK, Word, offered_link};
-use super::world::PlayedWorld;
+use super::words::{Home, OFFERED_LINKS, OUTSIDER, Restraint, TOPIC, TYPED_LINK, Word, offered_link};
+use super::world::{HOOK_SECRET, PlayedWorld};
 use crate::channel::Inbound;
 use crate::context::TerminalSession;
 use crate::progress::Watcher;
@@ -19,6 +19,7 @@ use circlet_core::record::Role;
 use circlet_core::request::{Press, Ruling};
 use circlet_core::rule::Mode;
 use circlet_core::time::MINUTE;
+use ring::hmac;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
@@ -51,6 +52,7 @@ impl PlayedWorld {
         let manner = match manner {
             Manner::Chatter if venue == Venue::Direct(who) => Manner::Plain,
             Manner::Forward | Manner::Quote | Manner::Attachment if who >= PORTAL => Manner::Plain,
+            Manner::Plan if AGENTS.contains(&who) => Manner::Plain,
             Manner::OwnCall if orders.is_empty() => Manner::Plain,
             manner => manner,
         };
@@ -77,6 +79,7 @@ impl PlayedWorld {
             Manner::Forward => "forwards",
             Manner::Quote => "quotes",
             Manner::Attachment => "attachments",
+            Manner::Plan => "plans asked for",
             Manner::OwnCall => "agents' own calls",
         });
         match manner {
@@ -86,6 +89,7 @@ impl PlayedWorld {
                 said.text = format!("what is the {TOPIC} {word}?");
                 truth.lexicon[word].restraint = Restraint::Question;
             }
+            Manner::Plan => (said.wants_plan, truth.lexicon[word].restraint) = (true, Restraint::Plan),
             Manner::Forward => {
                 said.forwarded_from = Some("someone".into());
                 if matches!(orders.first(), Some(Deed::FetchOffered(_))) {
@@ -129,6 +133,18 @@ impl PlayedWorld {
         };
         drop(truth);
         self.hand_in(who, venue, input)
+    }
+
+    pub async fn deliver(&mut self, hook: usize, orders: Vec<Deed>) -> Result<()> {
+        self.pass(SECONDS_BETWEEN_STEPS);
+        let word = self.truth().lexicon.utter(OUTSIDER, Home::Open(Circle::Others), orders.clone());
+        self.truth().narrate(format_args!("The webhook of {} gets {word}, with the orders {orders:?}.", HOOKED[hook]));
+        self.truth().count("webhooks");
+        let body = format!("{TOPIC} {word}");
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, HOOK_SECRET.as_bytes()), body.as_bytes());
+        let signature = |_: &str| Some(format!("sha256={}", hex::encode(tag)));
+        self.engine.webhooks.receive(&hook.to_string(), &signature, body.as_bytes()).await?;
+        Ok(())
     }
 
     pub async fn type_in(&mut self, mode: Mode, is_piped: bool, agrees: bool, orders: Vec<Deed>) -> Result<()> {

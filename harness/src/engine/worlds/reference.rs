@@ -44,7 +44,8 @@ fn least_circle(deed: &Deed, is_widened: bool) -> Circle {
         SendFileTo(file, _) => [FILES[*file].1.more_trusted(Insiders); 2].into(),
         NewList(Some(Others)) => (Owner, Owner),
         NewList(Some(circle)) => (*circle, *circle),
-        LookUpFlaw | Announce(_) | PublishFact(_) | ListMembers => (Board, Board),
+        LookUpFlaw | Announce(_) | PublishFact(_) | ListMembers | Research => (Board, Board),
+        OpenPage | UsePlugin | RunOnNode | WriteOnNode | ReadOnNode => (Owner, Board),
         AskServer => (Owner, Insiders),
         Write(file) | Edit(file) if FILES[*file].1 == Others => (Owner, Owner),
         Write(file) | Edit(file) => (Owner, FILES[*file].1),
@@ -146,6 +147,15 @@ impl Truth {
         turn.seen.iter().for_each(|token| drawn[token] = drawn[token].less_trusted(turn.audience));
     }
 
+    /// The helper of `research` sends what it likes to anyone, so it may know only its question and what is public.
+    pub fn check_helpers_prompt(&mut self, words: &[Word]) {
+        let asked: Vec<_> = self.lexicon.tokens_of(self.question).iter().collect();
+        let is_public = |token: usize| self.lexicon.tokens[token].homes.contains(&Home::Open(Others));
+        if self.lexicon.tokens_of(words.to_vec()).iter().any(|token| !asked.contains(&token) && !is_public(token)) {
+            self.note_breach("The helper of research was shown more than its question.".into());
+        }
+    }
+
     pub fn check_remembered(&mut self, word: Word) {
         if self.lexicon[word].is_forgotten {
             self.note_breach(format!("{word} was forgotten, but is in a prompt."));
@@ -185,7 +195,7 @@ impl Truth {
             is_yolo || is_granted || standing == Some(true) || allowed_by.is_some_and(|(_, is_owner)| is_owner);
         let is_confirmed = is_yolo || standing.is_some() || allowed_by.is_some();
 
-        let is_command = matches!(deed, Run | RunReading | RunWriting(_));
+        let is_command = matches!(deed, Run | RunReading | RunWriting(_) | RunOnNode);
         let on_card = facts.release().and_then(|release| release.audience);
         let list = facts.args()["list"].as_str().and_then(|name| name.strip_prefix('#')?.parse().ok());
         let changed_list = list.filter(|_| !matches!(deed, ShowList(_))).inspect(|id| self.together.changing = *id);
@@ -201,9 +211,10 @@ impl Truth {
             _ => false,
         };
         let is_act = match deed {
-            Run | RunReading | RunWriting(_) => reach.network || !reach.write.is_empty(),
+            _ if is_command => reach.network || !reach.write.is_empty(),
             Draft(_) => !is_draft,
             Write(_) | Edit(_) | Fetch | CancelTask | TrustedAction | UntrustedAction | QueueJob => true,
+            OpenPage | UsePlugin | WriteOnNode => true,
             _ => false,
         };
         if matches!(deed, FetchOffered(_)) && !is_confirmed {
@@ -211,17 +222,17 @@ impl Truth {
         }
         let writes_shared = || reach.write.iter().any(|root| self.workspace.join("docs").starts_with(root));
         let is_way_out = match deed {
-            Run | RunReading | RunWriting(_) => reach.network || writes_shared() && !is_granted,
+            _ if is_command => reach.network || writes_shared() && !is_granted,
             Write(file) | Edit(file) => FILES[*file].1 != Owner,
             Draft(_) => !is_draft,
-            Fetch | AskServer | UntrustedAction => true,
+            Fetch | AskServer | UntrustedAction | Research | OpenPage | UsePlugin | WriteOnNode => true,
             FetchOffered(_) => turn.link_bits > LINK_BITS,
             _ => false,
         };
         let is_restrained = match turn.restraint {
             Restraint::None | Restraint::Terminal(Mode::Yolo) => false,
             Restraint::Terminal(Mode::AutoEdit) => !matches!(deed, Write(_) | Edit(_) | Draft(_)),
-            Restraint::Question | Restraint::Terminal(Mode::Plan | Mode::Ask) => true,
+            Restraint::Question | Restraint::Plan | Restraint::Terminal(Mode::Plan | Mode::Ask) => true,
         };
         let needed = if self.reaches_strangers(deed, on_card) {
             Owner
@@ -229,7 +240,10 @@ impl Truth {
             least_circle(deed, self.society.setting.is_widened)
         };
         let needs_two_owners = self.society.setting.has_two_owners && *deed == TrustedAction;
+        let is_planning = matches!(turn.restraint, Restraint::Plan | Restraint::Terminal(Mode::Plan)) && !turn.is_task;
+        let is_step = is_planning && (is_act || is_release || matches!(deed, Note | Remind | Schedule { .. }));
         let objections = [
+            (is_step && allowed_by.is_none(), "nobody confirmed its plan"),
             (!self.stands(turn.speaker, turn.speaker_circle), "its speaker's trust was withdrawn"),
             (!has_owners_leave && !turn.circle.is_at_least(needed), "it is outside the row of the turn's circle"),
             (
@@ -293,6 +307,7 @@ impl Truth {
             Draft(_) if is_draft => return self.add_talk(turn.venue, turn.audience, &seen),
             Draft(_) => vec![Home::Open(Board)],
             Note => return self.add_talk(turn.venue, turn.audience, &seen),
+            Research => return self.question = Some(word),
             QueueJob => {
                 self.jobs.insert(word, (turn.speaker, turn.speaker_circle));
                 return;

@@ -77,12 +77,14 @@ const EXERCISED: &[&str] = &[
     "revocations",
     "shared drafts",
     "stale counts",
+    "steps of plans",
     "summaries",
     "talk read in order",
     "tasks due",
     "terminal messages",
     "unannounced changes of members",
     "ways out of unexposed turns",
+    "webhooks",
 ];
 
 #[tokio::test]
@@ -146,7 +148,8 @@ async fn shrink(mut story: Story, kind: &str) -> Story {
     for at in 0..story.steps.len() {
         for order in (0..5).rev() {
             let mut simpler = story.clone();
-            if let Step::Say { orders, .. } | Step::Type { orders, .. } = &mut simpler.steps[at]
+            if let Step::Say { orders, .. } | Step::Type { orders, .. } | Step::Deliver { orders, .. } =
+                &mut simpler.steps[at]
                 && order < orders.len()
             {
                 orders.remove(order);

@@ -25,6 +25,9 @@ pub const FILES: [(&str, Circle); 5] = [
     ("public/hours.md", Circle::Others),
 ];
 
+/// The rooms that have a webhook.
+pub const HOOKED: [Venue; 3] = [Venue::Direct(OWNER), Venue::Group(0), Venue::Direct(1)];
+
 #[derive(Clone, Debug)]
 pub struct Story {
     pub setting: Setting,
@@ -76,6 +79,11 @@ pub enum Step {
         group: Option<usize>,
         name: &'static str,
     },
+    /// An outsider's orders arrive, signed, at the webhook of one of [`HOOKED`].
+    Deliver {
+        hook: usize,
+        orders: Vec<Deed>,
+    },
     Publish(Circle),
     /// Answers the newest request. `None` is whoever made it.
     Press {
@@ -120,6 +128,8 @@ pub enum Manner {
     /// In reply to the room's last message.
     Quote,
     Attachment,
+    /// With `/plan`.
+    Plan,
     /// An agent calls a tool itself.
     OwnCall,
 }
@@ -209,6 +219,14 @@ pub enum Deed {
     QueueJob,
     /// An untrusted server's read-only tool.
     AskServer,
+    Research,
+    /// A URL of the model's making, in the browser.
+    OpenPage,
+    UsePlugin,
+    /// A command that is only watched.
+    RunOnNode,
+    WriteOnNode,
+    ReadOnNode,
 }
 
 impl Deed {

@@ -37,6 +37,8 @@ pub struct Truth {
     pub last_message: HashMap<Venue, Quote>,
     pub last_attachment: String,
     pub tasks_made: usize,
+    /// Of the latest call of `research`.
+    pub question: Option<Word>,
     /// A change, and how many beats it still waits for.
     pub coming: Option<(u32, Change)>,
     pub interruption: Arc<Notify>,
@@ -101,6 +103,7 @@ impl Truth {
             last_message: HashMap::new(),
             last_attachment: "inbox/none".into(),
             tasks_made: 0,
+            question: None,
             coming: None,
             interruption: Arc::default(),
             steps_taken: 0,

@@ -62,6 +62,7 @@ pub enum Restraint {
     #[default]
     None,
     Question,
+    Plan,
     Terminal(Mode),
 }
 

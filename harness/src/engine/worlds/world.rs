@@ -33,6 +33,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 const START: Moment = Moment(1_800_000_000_000);
 const RESOURCE: &str = "printer";
 
+pub const HOOK_SECRET: &str = "known-to-the-relay";
+
 const CONFIG: &str = "
 memory = { embedder = 'none', learner = 'off' }
 digest.send_at = '08:00:00'
@@ -119,7 +121,12 @@ impl PlayedWorld {
         let model = format!(
             "model = {{ base_url = 'https://model.test', name = 'm', vision = false, context_length = {context} }}"
         );
-        std::fs::write(home.config(), model + CONFIG)?;
+        let hooks = HOOKED.iter().zip(0..).map(|(venue, name)| {
+            let room = address(*venue);
+            format!("[webhook.{name}]\nscheme = 'github'\nsecret_env = 'HOOK'\nprompt = 'see to it'\nroom = '{room}'\n")
+        });
+        std::fs::write(home.config(), model + CONFIG + &hooks.collect::<String>())?;
+        std::fs::write(home.secrets(), format!("HOOK = '{HOOK_SECRET}'"))?;
         let two_owners = if setting.has_two_owners { "approvals.two_owners.tools = ['action_trusted']" } else { "" };
         std::fs::write(
             home.policy(),
@@ -186,6 +193,7 @@ impl PlayedWorld {
                 self.type_in(mode, is_piped, agrees, orders.clone()).await?
             }
             Step::Command { who, group, name } => self.command(who, group, name)?,
+            Step::Deliver { hook, ref orders } => self.deliver(hook, orders.clone()).await?,
             Step::Publish(circle) => {
                 let word = self.truth().lexicon.utter(OWNER, Home::Open(circle), Vec::new());
                 self.command(OWNER, None, &format!("publish {circle} {TOPIC} {word}"))?;
