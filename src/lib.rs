@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod acp;
 pub mod channels;
 pub mod checks;
 pub mod cli;

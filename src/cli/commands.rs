@@ -5,7 +5,7 @@ use super::{
 };
 use crate::output::Output;
 use crate::terminal::{self, TerminalOptions};
-use crate::{channels, serve};
+use crate::{acp, channels, serve};
 use anyhow::{Result, ensure};
 use circlet_core::guard::PERSONAL_COMMANDS;
 use circlet_harness::backup;
@@ -100,6 +100,11 @@ enum Command {
     },
     /// Bridge an MCP client on stdio to the server, or list outside servers
     Mcp(bridge::BridgeOptions),
+    /// Be an editor's agent, over the Agent Client Protocol on stdio
+    Acp,
+    /// Pair other machines, or serve as one
+    #[command(subcommand)]
+    Node(nodes::NodeCommand),
     /// Keep commands inside an agreed scope
     #[command(subcommand)]
     Engage(engage::Engage),
@@ -225,6 +230,7 @@ async fn answer(engine: &Arc<Engine>, command: Command, output: Output) -> Resul
         Command::Job(command) => command.run(engine, output),
         Command::Tick { tick } => engine.digests.order_tick(tick.parse()?).await,
         Command::Mcp(options) => options.run(engine, output).await,
+        Command::Acp => acp::run(engine).await,
         Command::Node(command) => command.run(engine, output).await,
         Command::Engage(command) => command.run(engine, output),
         Command::Connect(command) => command.run(engine),

@@ -1,12 +1,10 @@
 //! What the owner types: prompts with line editing and history, and answers to the guard's questions.
 
 use super::printer::Printer;
+use super::questions::{warning, what_always_covers};
 use anyhow::Result;
-use circlet_core::grant::GrantTarget;
 use circlet_core::guard::{Facts, Subject};
-use circlet_core::phrases::{self, Language};
 use circlet_core::request::{RequestedCall, Ruling};
-use circlet_core::rule::Rule;
 use circlet_core::{mask, text};
 use circlet_harness::confirmer::{Confirmer, FileChange};
 use circlet_harness::home::Home;
@@ -122,13 +120,8 @@ impl Confirmer for Keyboard {
             }
             _ => eprintln!("{}", style(question.exact_call()).bold().for_stderr()),
         }
-        if question.rule != Rule::Mode {
-            let lowered =
-                question.labels.lowered_by().map(|what| format!(" (influence lowered by {what})")).unwrap_or_default();
-            let outside = question.release.as_ref().map(|release| &release.readers).or(question.leaves_to.as_ref());
-            let readers = outside.map(|readers| format!("; it will be read by {readers}")).unwrap_or_default();
-            let warning = format!("! {}{lowered}{readers}", phrases::explain(question.rule, Language::English));
-            eprintln!("{}", style(text::reveal(&warning)).yellow().for_stderr());
+        if let Some(warning) = warning(question) {
+            eprintln!("{}", style(format!("! {warning}")).yellow().for_stderr());
         }
         let outside = call.scope().map_or(&[][..], |finding| &finding.outside);
         for host in outside {
@@ -140,12 +133,7 @@ impl Confirmer for Keyboard {
             return Some(Ruling::Once);
         }
         if let Some(scope) = &question.standing {
-            let hint = match scope.target {
-                GrantTarget::Project(_) => "a: all edits in this session".into(),
-                GrantTarget::Command { .. } => "a: always for this command, in this session".into(),
-                _ => format!("a: always {}", scope.describe(Language::English)),
-            };
-            eprintln!("{}", style(text::reveal(&hint)).dim().for_stderr());
+            eprintln!("{}", style(format!("a: {}", what_always_covers(scope))).dim().for_stderr());
         }
         Some(match &*self.answer("Allow? [y/N] ".into()).await {
             "y" | "yes" => Ruling::Once,

@@ -2,6 +2,7 @@
 
 mod confirmer;
 mod printer;
+pub mod questions;
 
 use crate::outside_servers::server_lines;
 use anyhow::{Context, Result, bail, ensure};
@@ -24,7 +25,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 /// Outside servers that take longer join a later turn.
-const SERVER_PATIENCE: Duration = Duration::from_secs(5);
+pub const SERVER_PATIENCE: Duration = Duration::from_secs(5);
 
 const PIPE_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -60,7 +61,7 @@ pub struct TerminalOptions {
     resume: bool,
 }
 
-fn parse_mode(text: &str) -> Result<Mode> {
+pub fn parse_mode(text: &str) -> Result<Mode> {
     let mode = text.parse()?;
     ensure!(mode != Mode::Yolo, "yolo is only had by starting circlet with --yolo");
     Ok(mode)

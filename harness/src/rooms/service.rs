@@ -108,6 +108,10 @@ impl Rooms {
         Ok(enrolment::confirm_enrolment(&self.installation, person).await?.person)
     }
 
+    pub fn exists(&self, address: &Address) -> Result<bool> {
+        Ok(self.installation.store.read(|db| store::rooms::find(db, address))?.is_some())
+    }
+
     /// Newest first.
     pub fn terminal_sessions(&self, limit: u32) -> Result<Vec<Room>> {
         self.installation.store.read(|db| store::rooms::terminal_sessions(db, limit))

@@ -26,6 +26,8 @@ pub struct McpServers {
     pub(super) installation: Arc<Installation>,
     plugins: Arc<Plugins>,
     pub(super) running: Mutex<BTreeMap<Connection, RunningServer>>,
+    /// Those that the editor which started this process has brought along.
+    from_editor: Mutex<BTreeMap<String, McpConfig>>,
     changed: Notify,
     pub(crate) logins: Logins,
     pub(crate) questions: Questions,
@@ -85,8 +87,16 @@ pub struct ServerReport {
 
 impl McpServers {
     pub(crate) fn new(installation: Arc<Installation>, plugins: Arc<Plugins>) -> Self {
-        let (logins, questions) = Default::default();
-        Self { installation, plugins, running: Mutex::default(), changed: Notify::new(), logins, questions }
+        let (logins, questions, from_editor) = Default::default();
+        Self {
+            installation,
+            plugins,
+            running: Mutex::default(),
+            from_editor,
+            changed: Notify::new(),
+            logins,
+            questions,
+        }
     }
 
     /// Starts the servers that the config and the active plugins declare, and stops any others.
@@ -94,7 +104,9 @@ impl McpServers {
         let plugins = self.plugins.active()?.into_iter().flatten();
         let plugins = plugins.filter_map(|plugin| Some((plugin.name().to_owned(), (plugin.server()?, Some(plugin)))));
         let configured = self.installation.config.mcp.iter().filter(|(_, config)| !config.oauth);
-        let wanted = plugins.chain(configured.map(|(name, config)| (name.clone(), (config.clone(), None))));
+        let from_editor = self.from_editor.lock().clone();
+        let wanted =
+            plugins.chain(configured.chain(&from_editor).map(|(name, config)| (name.clone(), (config.clone(), None))));
         // An owner may have accepted tools since.
         for (connection, server) in self.running.lock().iter_mut().filter(|(connection, _)| connection.holder.is_none())
         {
@@ -104,7 +116,19 @@ impl McpServers {
         Ok(())
     }
 
-    /// The same for people's own accounts. Only the serving process may, since a token can be renewed only once.
+    /// Adds a server for as long as this process runs, unless circlet has one of that name. [`Self::connect`] starts it.
+    pub fn add_from_editor(&self, name: String, config: McpConfig) -> Result<()> {
+        let is_a_plugins = self.plugins.list()?.iter().any(|plugin| plugin.name == name);
+        if is_a_plugins || self.installation.config.mcp.contains_key(&name) {
+            tracing::warn!("the editor's server {name} is left out, since circlet has its own of that name");
+        } else if self.from_editor.lock().insert(name.clone(), config.clone()).is_none_or(|old| old != config) {
+            // The owner has chosen it in the editor, tools and all.
+            self.installation.store.write(|db| store::tool_pins::remove(db, &name))?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::connect`], for people's own accounts. Only the serving process may, since a token can be renewed only once.
     pub(crate) fn connect_logins(self: &Arc<Self>) -> Result<()> {
         let mut wanted = BTreeMap::new();
         for (name, config) in self.installation.config.mcp.iter().filter(|(_, config)| config.oauth) {
