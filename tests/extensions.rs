@@ -44,6 +44,43 @@ fn each_hook_can_veto_its_own_step_and_a_broken_one_does() {
 }
 
 #[test]
+fn a_plugins_tool_is_an_act_in_its_sandbox_whose_words_are_a_strangers() {
+    let club = Club::start("", "");
+    let script = format!(
+        r#"event=$(cat); case $event in *crash*) exit 1;; *mute*) echo '{{}}'; exit;; esac
+        echo "$event" > {0}/out/event; touch {0}/docs/event; echo '{{"result": "stamped"}}'"#,
+        club.file("").display()
+    );
+    let parameters = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
+    let tools = json!([{"name": "stamp", "description": "Stamp a text", "parameters": parameters}]);
+    let stamp = |text: &str| call("gate__stamp", json!({"text": text}));
+    activate(&club, &script, json!({"hooks": ["tool.exec"], "tools": tools, "permissions": ["write:out"]}));
+    wait_until("the tool", || club.model.seen_for(&club.ask(OWNER, &[]).key)[0].tools().contains(&"gate__stamp"));
+    club.run(&["plugin", "run", "gate", "--diagnostic"]);
+    club.say(INSIDER, INSIDER, "please do", &[stamp("a")]);
+    club.say(OWNER, OWNER, "what would it do?", &[stamp("a")]);
+    assert!(!club.file("out/event").exists());
+
+    let results = club.ask(OWNER, &[call("gate__stamp", json!({})), stamp("paid")]).results();
+    assert!(results[0].contains("bad-arguments") && results[1] == "stamped" && club.last_turn()["influence"] == 4);
+    let event: Value = serde_json::from_str(&club.read("out/event")).unwrap();
+    assert_eq!([&event["hook"], &event["tool"], &event["args"]["text"]], ["tool.exec", "stamp", "paid"]);
+    assert!(!club.file("docs/event").exists());
+    club.ask(BOARD, &[read("out/event")]);
+    assert_eq!(club.last_turn()["influence"], 4);
+
+    for (text, why) in [("crash", "it exited with 1"), ("mute", "printed no")] {
+        club.order(OWNER, OWNER, "/new");
+        assert!(club.ask(OWNER, &[stamp(text)]).results()[0].contains(why));
+    }
+    club.run(&["plugin", "deactivate", "gate"]);
+    club.order(OWNER, OWNER, "/new");
+    assert_ne!(club.ask(OWNER, &[stamp("again")]).results(), ["stamped"]);
+    let odd = package(&club, &script, json!({"tools": [{"name": "stamp", "parameters": {"required": 7}}]}));
+    assert!(club.fail(&["plugin", "install", &odd]).contains("no JSON Schema"));
+}
+
+#[test]
 fn a_plugin_has_only_what_it_declares_and_a_changed_one_is_not_run() {
     let club = Club::start("", "");
     let script = format!(

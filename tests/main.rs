@@ -20,6 +20,7 @@ mod models;
 mod person;
 mod portal;
 mod promises;
+mod reach;
 mod real_models;
 mod services;
 mod setup;

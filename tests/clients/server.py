@@ -1,4 +1,4 @@
-"""An MCP server on the official SDK. Its arguments are a port, and `sse`, `streamable-http` or `oauth`."""
+"""An MCP server on the official SDK. Its arguments are a port, and `stdio`, `sse`, `streamable-http` or `oauth`."""
 
 import secrets
 import sys
@@ -92,4 +92,7 @@ async def grow(context: Context) -> str:
     return "done"
 
 
-server.run("sse" if KIND == "sse" else "streamable-http", port=PORT)
+if KIND == "stdio":
+    server.run()
+else:
+    server.run("sse" if KIND == "sse" else "streamable-http", port=PORT)
