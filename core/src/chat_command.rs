@@ -39,6 +39,7 @@ words! {
         Unmute = "unmute",
         Private = "private",
         Enrol = "enrol",
+        Closed = "closed",
         Reply = "reply",
         Draft = "draft",
         Mark = "mark",
@@ -99,6 +100,7 @@ impl CommandName {
         !matches!(
             self,
             Self::Start
+                | Self::Closed
                 | Self::Press
                 | Self::Share
                 | Self::Erase

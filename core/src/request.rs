@@ -157,6 +157,8 @@ pub enum Press {
     Tick(EntryId, bool),
     /// With the option's number, from 0.
     Vote(ListId, usize),
+    /// With the code of somebody's new encryption keys.
+    AcceptKeys(String),
 }
 
 impl std::fmt::Display for Press {
@@ -172,6 +174,7 @@ impl std::fmt::Display for Press {
             Self::ShowList(list, room) => write!(formatter, "list {list} {room}"),
             Self::Tick(entry, done) => write!(formatter, "tick {entry} {}", if *done { "yes" } else { "no" }),
             Self::Vote(list, option) => write!(formatter, "vote {list} {option}"),
+            Self::AcceptKeys(code) => write!(formatter, "keys {code}"),
             Self::Place(identity, circle) => write!(formatter, "place {identity} {circle}"),
         }
     }
@@ -194,6 +197,7 @@ impl std::str::FromStr for Press {
             ["list", list, room] => Ok(Self::ShowList(list.parse()?, room.parse()?)),
             ["tick", entry, answer @ ("yes" | "no")] => Ok(Self::Tick(entry.parse()?, answer == "yes")),
             ["vote", list, option] if let Ok(option) = option.parse() => Ok(Self::Vote(list.parse()?, option)),
+            ["keys", code] => Ok(Self::AcceptKeys(code.into())),
             ["place", identity, circle] => Ok(Self::Place(identity.parse()?, circle.parse()?)),
             _ => Err(BadValue::new(text, "a button's data")),
         }

@@ -54,6 +54,7 @@ words! {
         WebhookReceived = "WebhookReceived",
         NodeChanged = "NodeChanged",
         JobRestored = "JobRestored",
+        KeysAccepted = "KeysAccepted",
         EngagementChanged = "EngagementChanged",
     }
 }

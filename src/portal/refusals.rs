@@ -57,7 +57,7 @@ fn of_people(error: &PeopleError) -> Option<PageError> {
         PeopleError::AlreadyOne(_, who) | PeopleError::LinkedElsewhere(who, _) => about("linked-already", who),
         PeopleError::LinkWouldLower(who, _) => about("link-would-lower", who),
         PeopleError::NotLinked(who) => about("not-linked", who),
-        PeopleError::Fault(_) => return None,
+        PeopleError::NoNewKeys(_) | PeopleError::Fault(_) => return None,
     })
 }
 

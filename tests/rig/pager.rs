@@ -28,7 +28,7 @@ const PROFILE: ChannelProfile = ChannelProfile {
     prefix: "pager",
     key: "pager",
     title: "Pager",
-    capabilities: Capabilities { buttons: false, edits: false, threads: false, max_length: 1000 },
+    capabilities: Capabilities { buttons: false, edits: false, threads: false, max_length: 1000, max_press: 0 },
 };
 
 #[derive(Clone, Default)]

@@ -42,7 +42,7 @@ impl Cast {
 #[async_trait::async_trait]
 impl Channel for Cast {
     fn profile(&self) -> ChannelProfile {
-        let capabilities = Capabilities { buttons: true, edits: true, threads: false, max_length: 4096 };
+        let capabilities = Capabilities { buttons: true, edits: true, threads: false, max_length: 4096, max_press: 64 };
         ChannelProfile { prefix: self.prefix, key: "bench", title: "Bench", capabilities }
     }
 

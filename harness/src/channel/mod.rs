@@ -3,12 +3,15 @@
 mod connector;
 mod profile;
 mod registry;
+mod shelves;
 mod state;
 mod update;
 
-pub use connector::{Connector, CountsMembers, Delivery, ListsMembers, ReaderLookup, Undelivered};
+pub use connector::{Connector, CountsMembers, Delivery, ListsMembers, MakesRooms, ReaderLookup, Undelivered};
 pub use profile::{Capabilities, Channel, ChannelProfile};
 pub use registry::Channels;
+pub(crate) use shelves::save;
+pub use shelves::{Shelf, ShelfChange};
 pub(crate) use state::status;
 pub use state::{ChannelState, ChannelStatus};
 pub use update::{ChatEvent, Inbound, Receipt, Update};

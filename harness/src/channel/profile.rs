@@ -46,4 +46,6 @@ pub struct Capabilities {
     pub threads: bool,
     /// Of one message, in UTF-16 units. A call too long for one card is attached as a file.
     pub max_length: usize,
+    /// Of a button's data, in bytes. A card with a longer one lists the commands that answer it.
+    pub max_press: usize,
 }

@@ -1,9 +1,11 @@
 //! What a connector has learnt of its service, kept in the store for `status` and for the next start.
 
 use super::profile::ChannelProfile;
+use super::shelves::{self, Shelf, ShelfChange};
 use crate::store::{self, Db, Store};
 use anyhow::Result;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub struct ChannelState<'a> {
     store: &'a Store,
@@ -44,6 +46,22 @@ impl<'a> ChannelState<'a> {
             Some(value) => store::meta::set(db, &key, value),
             None => store::meta::clear(db, &key),
         })
+    }
+
+    pub fn item<T: Serialize + DeserializeOwned>(&self, shelf: &Shelf<T>, key: &str) -> Result<Option<T>> {
+        let stored = self.store.read(|db| store::channel_items::get(db, self.key, shelf.name, key))?;
+        stored.map(|stored| shelf.read(&stored)).transpose()
+    }
+
+    /// Those whose keys begin with `start`, in the order of their keys.
+    pub fn items<T: Serialize + DeserializeOwned>(&self, shelf: &Shelf<T>, start: &str) -> Result<Vec<(String, T)>> {
+        let stored = self.store.read(|db| store::channel_items::starting_with(db, self.key, shelf.name, start))?;
+        stored.into_iter().map(|(key, stored)| Ok((key, shelf.read(&stored)?))).collect()
+    }
+
+    /// Saves all or none.
+    pub fn save(&self, changes: &[ShelfChange]) -> Result<()> {
+        if changes.is_empty() { Ok(()) } else { self.store.write(|db| shelves::save(db, self.key, changes)) }
     }
 }
 

@@ -27,6 +27,12 @@ pub enum ChatEvent {
         from: Identity,
         language: Language,
     },
+    /// Something of the connector's own to tell a person. All who are in the room read it.
+    Notice {
+        room: Address,
+        to: Identity,
+        phrase: Phrase,
+    },
     Titled {
         group: Address,
         title: String,

@@ -20,7 +20,7 @@ const STAND_INS: [i64; 3] = [1_087_968_824, 136_817_688, 777_000];
 #[async_trait::async_trait]
 impl Channel for BuiltInTelegram {
     fn profile(&self) -> ChannelProfile {
-        let capabilities = Capabilities { buttons: true, edits: true, threads: true, max_length: 4096 };
+        let capabilities = Capabilities { buttons: true, edits: true, threads: true, max_length: 4096, max_press: 64 };
         ChannelProfile { prefix: PREFIX, key: TelegramConfig::KEY, title: "Telegram", capabilities }
     }
 

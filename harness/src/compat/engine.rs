@@ -253,7 +253,7 @@ impl Connector for NumberedConnector {
     }
 
     async fn deliver(&self, delivery: channel::Delivery<'_>) -> Result<(), channel::Undelivered> {
-        let channel::Delivery { to, post, parts_done, card, sent } = delivery;
+        let channel::Delivery { to, post, parts_done, card, sent, .. } = delivery;
         let card = card.and_then(|card| card.0.parse().ok());
         let sent = &|message: i64, is_last| sent(MessageId::new(message), is_last);
         self.0.deliver(Delivery { to, post, parts_done, card, sent }).await.map_err(|failure| match failure {

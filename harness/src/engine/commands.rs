@@ -108,6 +108,13 @@ impl ChatCommands {
                     }
                 })
             }
+            CommandName::WhoAmI => Some(group_commands::who_am_i(&self.installation, &context).await?),
+            CommandName::Enrol if person.is_owner() => {
+                Some(group_commands::enrol(&self.installation, &context, &command.argument).await?)
+            }
+            CommandName::Closed => {
+                Some(group_commands::closed_room(&self.installation, &context).await?.text(person.language()))
+            }
             CommandName::Undo => Some(self.undo(&context, &command.argument).await?),
             CommandName::Login if !room.is_group() => {
                 Some(Box::pin(self.services.tools.mcp.login_command(&context, &command.argument)).await?)
@@ -171,9 +178,7 @@ impl ChatCommands {
                 let names = CommandName::listed_for(person.circle).chain(logins);
                 Ok(names.map(|name| format!("/{name} · {}", help_line(name, language))).collect::<Vec<_>>().join("\n"))
             }
-            CommandName::WhoAmI => group_commands::who_am_i(db, context),
             CommandName::Private => say(group_commands::private(db, context, argument)?, &[]),
-            CommandName::Enrol => group_commands::enrol(db, context, argument),
             CommandName::Lists => list_commands::lists(&self.installation, db, context, argument),
             CommandName::Mark => say(Phrase::PressUsage, &[]),
             CommandName::Reply => message_commands::reply(db, context, argument).map(|()| String::new()),
@@ -190,6 +195,9 @@ impl ChatCommands {
             }
             CommandName::Clean => store::rooms::clean(db, room.id).and_then(|()| say(Phrase::Cleaned, &[])),
             CommandName::Compact
+            | CommandName::WhoAmI
+            | CommandName::Enrol
+            | CommandName::Closed
             | CommandName::Undo
             | CommandName::Export
             | CommandName::Erase

@@ -12,7 +12,7 @@ use circlet_core::chat_id::MessageId;
 use circlet_core::identity::Identity;
 use circlet_core::ids::{ListId, RoomId};
 use circlet_core::phrases::{Language, Phrase};
-use circlet_core::post::{Content, ListMessage, MadeFor, Post, Readers};
+use circlet_core::post::{Button, Content, ListMessage, MadeFor, Post, Readers};
 use circlet_core::record::Role;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::time::{DAY, MINUTE};
@@ -168,13 +168,15 @@ impl Courier {
         capabilities: Capabilities,
         room: &Room,
         outgoing: &Outgoing,
-        Ready { mut content, replaces }: Ready,
+        Ready { content, replaces }: Ready,
     ) -> Result<Result<(), Undelivered>> {
         let store = &self.installation.store;
         let request = if let Content::Card { approval, .. } = content { approval } else { None };
-        if !capabilities.buttons || !capabilities.edits {
-            content = within(capabilities, content, store.read(|db| language_in(db, room))?);
-        }
+        let language = match content {
+            Content::Card { .. } => store.read(|db| language_in(db, room))?,
+            _ => Language::default(),
+        };
+        let content = within(capabilities, content, language);
         let Post { record, ends, relay, list, .. } = outgoing.post;
         let (readers, reply_to) = (outgoing.post.readers.clone(), outgoing.post.reply_to.clone());
         let post = Post { content, readers, record, ends, reply_to, relay, list };
@@ -191,8 +193,11 @@ impl Courier {
         };
         let part = Mutex::new(None);
         let sent = |message, is_last| *part.lock() = Some((message, is_last));
+        let Outgoing { id, parts_done, created, .. } = *outgoing;
+        // The time tells this post from one of another home that the same account has served.
+        let key = format!("{:x}-{id:x}-{parts_done:x}", created.0);
         let delivery =
-            Delivery { to: &room.address, post: &post, parts_done: outgoing.parts_done, card: replaces, sent: &sent };
+            Delivery { to: &room.address, post: &post, key, language, parts_done, card: replaces, sent: &sent };
         let outcome = connector.deliver(delivery).await;
         match part.into_inner() {
             // Until this is noted, the lane must not go on: it would send the same part again.
@@ -278,8 +283,9 @@ fn discard(db: &Db, outgoing: &Outgoing) -> Result<()> {
 
 /// The content in a form that a service with these capabilities can show.
 fn within(capabilities: Capabilities, content: Content, language: Language) -> Content {
+    let fits = |button: &Button| button.press.len() <= capabilities.max_press;
     match content {
-        Content::Card { text, buttons, .. } if !capabilities.buttons => {
+        Content::Card { text, buttons, .. } if !capabilities.buttons || !buttons.iter().all(fits) => {
             posts::with_typed_answers(&text, &buttons, language)
         }
         // The ruling and the card's heading are enough beside a card that stays.

@@ -1,7 +1,7 @@
 //! Takes a channel's updates into the store.
 
 use super::admission::Intake;
-use crate::channel::{ChannelProfile, ChatEvent, Inbound, Receipt, Update};
+use crate::channel::{self, ChannelProfile, ChatEvent, Inbound, Receipt, ShelfChange, Update};
 use crate::requests::{self, PressRefusal};
 use crate::rooms::{self, Sighting};
 use crate::store::{self, Db};
@@ -22,11 +22,22 @@ use circlet_core::time::{DAY, MINUTE};
 impl Intake {
     /// Returns a receipt for each update once all are on the disk. Only then may the service be told that they arrived.
     pub async fn take_updates(&self, channel: ChannelProfile, updates: Vec<Update>) -> Result<Vec<Receipt>> {
+        self.take_updates_with(channel, updates, &[]).await
+    }
+
+    /// As [`Self::take_updates`]. The connector's `changes`, such as how far it has read, are in the same commit.
+    pub async fn take_updates_with(
+        &self,
+        channel: ChannelProfile,
+        updates: Vec<Update>,
+        changes: &[ShelfChange],
+    ) -> Result<Vec<Receipt>> {
         // Whether somebody is served at all may depend on an enrolled group, which only the service can say.
         let sightings: Vec<_> = updates.iter().flat_map(|update| &update.events).filter_map(sighting_in).collect();
         let arrivals = rooms::find_arrivals(&self.installation, &sightings).await?;
         let receipts = self.installation.store.write(|db| {
             arrivals.iter().try_for_each(|arrival| rooms::admit(db, arrival))?;
+            channel::save(db, channel.key, changes)?;
             let mut receipts = Vec::new();
             for update in updates {
                 receipts.push(match self.take_update(db, channel, update) {
@@ -52,7 +63,10 @@ impl Intake {
         for event in events {
             match event {
                 ChatEvent::Message { inbound, replies_to } => self.take_message(db, channel, *inbound, replies_to)?,
-                ChatEvent::Unreadable { room, from, language } => self.apologise(db, &room, &from, language)?,
+                ChatEvent::Unreadable { room, from, language } => {
+                    self.notify(db, &room, &from, Phrase::Unsupported, Some(language))?
+                }
+                ChatEvent::Notice { room, to, phrase } => self.notify(db, &room, &to, phrase, None)?,
                 ChatEvent::Titled { group, title } => store::rooms::set_title(db, place_of(db, &group)?, &title)?,
                 ChatEvent::Joined { group, who, name } => self.note_joining(db, &group, &who, name.as_deref())?,
                 ChatEvent::BotJoined { group, who } => {
@@ -110,12 +124,12 @@ impl Intake {
         self.admit(db, inbound).map(drop)
     }
 
-    /// Says that a message cannot be read, at most once a minute and only to someone who is served.
-    fn apologise(&self, db: &Db, room: &Address, to: &Identity, language: Language) -> Result<()> {
+    /// Says the same at most once a minute, and only to someone who is served.
+    fn notify(&self, db: &Db, room: &Address, to: &Identity, phrase: Phrase, language: Option<Language>) -> Result<()> {
         let person = store::people::get(db, to)?;
         let is_served = !person.blocked && self.installation.policy().row(person.circle).message_tick().is_some();
-        if is_served && store::meta::first_time(db, &format!("unsupported {to}"), db.now + MINUTE)? {
-            posts::tell(db, &store::rooms::find_or_add(db, room)?, Phrase::Unsupported.text(language))?;
+        if is_served && store::meta::first_time(db, &format!("{phrase} {to}"), db.now + MINUTE)? {
+            posts::tell(db, &store::rooms::find_or_add(db, room)?, phrase.text(language.unwrap_or(person.language())))?;
         }
         Ok(())
     }

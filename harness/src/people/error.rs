@@ -43,6 +43,8 @@ pub enum PeopleError {
     LinkWouldLower(Identity, Circle),
     #[error("{0} is linked to no other identity")]
     NotLinked(Identity),
+    #[error("{0} has no new keys that wait to be accepted")]
+    NoNewKeys(Identity),
     #[error("nothing is stored of {0}")]
     Unknown(Identity),
     /// Not a refusal: the store or the disk failed.

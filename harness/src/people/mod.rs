@@ -2,6 +2,7 @@
 
 mod error;
 mod invitations;
+mod keys;
 mod link_codes;
 mod links;
 mod newcomers;
@@ -14,6 +15,7 @@ mod trust;
 pub use error::PeopleError;
 pub use invitations::Invitation;
 pub(crate) use invitations::{invite, redeem};
+pub(crate) use keys::accept_keys;
 pub(crate) use link_codes::{answer_link, link_command};
 pub(crate) use newcomers::introduce;
 pub(crate) use passes::sign_in_code;

@@ -61,6 +61,10 @@ pub(crate) fn press(db: &Db, channels: &Channels, by: &Identity, press: &Press) 
             let room = store::rooms::direct(db, by)?.id;
             command_in(db, &presser, room, ChatCommand::new(CommandName::Mark, press))?
         }
+        Press::AcceptKeys(_) if !presser.is_owner() => Err(PressRefusal::NotYours),
+        Press::AcceptKeys(code) => {
+            people::accept_keys(db, by, code)?.then_some(Phrase::KeysAccepted).ok_or(PressRefusal::AlreadyDecided)
+        }
         Press::Link(id, agrees) => {
             people::answer_link(db, channels, &presser, *id, *agrees)?.ok_or(PressRefusal::NotYours)
         }

@@ -41,9 +41,12 @@ pub(crate) async fn check_audience(installation: &Installation, room: Room, spea
         Some(ReaderLookup::Listed(service)) => census::list(service, group, &candidates).await,
         Some(ReaderLookup::Counted(service)) => census::count(service, group, &candidates).await,
     };
-    if let Ok(Census { reason: AudienceReason::Confirmed, members, .. }) = &census
+    if let (Some(ReaderLookup::Listed(service)), Ok(census)) = (readers, &mut census) {
+        census.enrolled = enrolment::circles_among(installation, service, &room, &census.members).await?;
+    }
+    if let Ok(found @ Census { reason: AudienceReason::Confirmed, .. }) = &census
         && candidates.has_enrolled_people
-        && !are_still_enrolled(installation, members).await?
+        && !are_still_enrolled(installation, found).await?
     {
         census = Err(anyhow!("a member's enrolled group cannot be checked"));
     }
@@ -65,9 +68,10 @@ pub(crate) async fn check_audience(installation: &Installation, room: Room, spea
 }
 
 /// Those who have left their enrolled group lose its circle here. False if that cannot be found out for all.
-async fn are_still_enrolled(installation: &Installation, members: &[Identity]) -> Result<bool> {
-    let people: Vec<_> =
-        installation.store.read(|db| members.iter().map(|member| store::people::get(db, member)).collect())?;
+async fn are_still_enrolled(installation: &Installation, census: &Census) -> Result<bool> {
+    let mut people: Vec<_> =
+        installation.store.read(|db| census.members.iter().map(|member| store::people::get(db, member)).collect())?;
+    people.retain(|person| census.enrolled.get(&person.identity).is_none_or(|found| !found.is_at_least(person.circle)));
     let checks = stream::iter(people).map(|person| enrolment::confirm_enrolment(installation, person));
     let confirmed: Vec<_> = checks.buffer_unordered(CHECKS_AT_ONCE).try_collect().await?;
     Ok(confirmed.iter().all(|confirmed| !confirmed.has_failed))
@@ -96,8 +100,8 @@ fn keep(db: &Db, room: &Room, mut census: Census, known_joiners: &[Identity]) ->
     {
         census.reason = AudienceReason::Strangers;
     }
-    let Census { reason, members, unknown, .. } = census;
-    store::rooms::set_audience(db, room.place, census::audience(db, reason, &members)?, reason, unknown)?;
+    let Census { reason, members, unknown, enrolled, .. } = census;
+    store::rooms::set_audience(db, room.place, census::audience(db, reason, &members, &enrolled)?, reason, unknown)?;
     store::rooms::set_members(db, room.place, &members)?;
     store::movements::forget_leaving_of_members(db, room.place)?;
     store::rooms::get(db, room.id)

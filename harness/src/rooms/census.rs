@@ -11,7 +11,7 @@ use circlet_core::person::Person;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::time::{HOUR, MINUTE};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 /// Longer than any service caches a group's members.
@@ -32,11 +32,20 @@ pub(super) struct Census {
     pub unknown: Option<u32>,
     /// The service's own, if it gives one.
     pub count: Option<usize>,
+    /// The circles that enrolled groups give to members, who may never have spoken to circlet.
+    pub enrolled: HashMap<Identity, Circle>,
 }
 
 impl Census {
     pub fn public() -> Self {
-        Self { reason: AudienceReason::Public, members: Vec::new(), absent: Vec::new(), unknown: None, count: None }
+        Self {
+            reason: AudienceReason::Public,
+            members: Vec::new(),
+            absent: Vec::new(),
+            unknown: None,
+            count: None,
+            enrolled: HashMap::new(),
+        }
     }
 }
 
@@ -46,7 +55,7 @@ pub(super) async fn list(service: &dyn ListsMembers, group: &ChatId, candidates:
     let doubtful = candidates.joiners.iter().filter(|joiner| !members.contains(joiner)).count() as u32;
     let reason = if doubtful == 0 { AudienceReason::Confirmed } else { AudienceReason::Strangers };
     let absent = not_among(&members, &candidates.likely);
-    Ok(Census { reason, members, absent, unknown: Some(doubtful), count: None })
+    Ok(Census { reason, members, absent, unknown: Some(doubtful), ..Census::public() })
 }
 
 /// The people to ask a service about.
@@ -123,7 +132,7 @@ pub(super) async fn count(service: &dyn CountsMembers, group: &ChatId, candidate
         false => AudienceReason::Strangers,
     };
     let absent = not_among(&members, &asked);
-    Ok(Census { reason, members, absent, unknown: Some(unknown), count: Some(count) })
+    Ok(Census { reason, members, absent, unknown: Some(unknown), count: Some(count), ..Census::public() })
 }
 
 async fn present(service: &dyn CountsMembers, group: &ChatId, people: Vec<Identity>) -> Result<Vec<Identity>> {
@@ -139,11 +148,23 @@ pub(super) fn not_among(members: &[Identity], people: &[Identity]) -> Vec<Identi
 }
 
 /// The least trusted member's circle, if every reader is accounted for.
-pub(super) fn audience(db: &Db, reason: AudienceReason, members: &[Identity]) -> Result<Circle> {
+pub(super) fn audience(
+    db: &Db,
+    reason: AudienceReason,
+    members: &[Identity],
+    enrolled: &HashMap<Identity, Circle>,
+) -> Result<Circle> {
     if reason != AudienceReason::Confirmed || members.is_empty() {
         return Ok(Circle::Others);
     }
-    members
-        .iter()
-        .try_fold(Circle::Owner, |least, member| Ok(least.less_trusted(store::people::get(db, member)?.circle)))
+    let mut least = Circle::Owner;
+    for member in members {
+        let person = store::people::get(db, member)?;
+        let lent = enrolled.get(member).filter(|_| !person.blocked);
+        least = least.less_trusted(lent.map_or(person.circle, |lent| lent.more_trusted(person.circle)));
+        if least == Circle::Others {
+            break;
+        }
+    }
+    Ok(least)
 }

@@ -2,14 +2,16 @@
 //!
 //! Circlet learns of a member when they first speak or join, and asks the service again before it relies on that.
 
+use super::census;
 use super::error::RoomError;
 use super::membership::{self, absent_from, is_public};
 use crate::audit::{self, AuditEvent};
+use crate::channel::ListsMembers;
 use crate::installation::Installation;
 use crate::posts;
 use crate::store::{self, Db};
 use anyhow::Result;
-use circlet_core::address::Address;
+use circlet_core::address::{Address, ChatRoom};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
 use circlet_core::person::Person;
@@ -17,6 +19,7 @@ use circlet_core::phrases::Phrase;
 use circlet_core::room::{AudienceReason, Room};
 use circlet_core::text;
 use serde_json::json;
+use std::collections::HashMap;
 use std::time::Duration;
 
 /// All of a channel's updates wait while arrivals are looked for.
@@ -65,6 +68,30 @@ fn gains(db: &Db, who: &Identity, circle: Circle) -> Result<bool> {
 
 pub(super) fn enrolled_groups(db: &Db) -> Result<Vec<(Room, Circle)>> {
     store::enrolments::all(db)?.into_iter().map(|(place, circle)| Ok((store::rooms::get(db, place)?, circle))).collect()
+}
+
+/// The circles that the enrolled groups of `room`'s service give to `people` now. One that cannot be checked gives none.
+pub(super) async fn circles_among(
+    installation: &Installation,
+    service: &dyn ListsMembers,
+    room: &Room,
+    people: &[Identity],
+) -> Result<HashMap<Identity, Circle>> {
+    let mut circles = HashMap::<_, Circle>::new();
+    for (group, circle) in installation.store.read(enrolled_groups)? {
+        let Address::Chat(ChatRoom { id, channel, .. }) = &group.address else { continue };
+        if people.is_empty()
+            || room.address.channel() != Some(channel)
+            || !matches!(service.opening(id).await, Ok(None))
+        {
+            continue;
+        }
+        let Ok(absent) = service.absent(id, people).await else { continue };
+        for who in census::not_among(&absent, people) {
+            circles.entry(who).and_modify(|best| *best = best.more_trusted(circle)).or_insert(circle);
+        }
+    }
+    Ok(circles)
 }
 
 /// Somebody whom the service has just confirmed in an enrolled group.

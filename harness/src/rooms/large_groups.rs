@@ -84,7 +84,7 @@ fn confirm(db: &Db, room: &Room, last: WholeCensus, speaker: &Identity, is_prese
         }
         _ => return Ok(None),
     }
-    let audience = census::audience(db, last.reason, &members)?;
+    let audience = census::audience(db, last.reason, &members, &Default::default())?;
     store::rooms::set_audience(db, room.place, audience, last.reason, stored.unknown_readers)?;
     store::rooms::get(db, room.id).map(Some)
 }

@@ -11,6 +11,7 @@ use circlet_core::chat_id::ChatId;
 use circlet_core::identity::Identity;
 use circlet_core::ids::RoomId;
 use circlet_core::person::Person;
+use circlet_core::phrases::Phrase;
 use circlet_core::room::Room;
 use circlet_core::visibility::{Provenance, Viewer};
 use serde_json::json;
@@ -106,17 +107,21 @@ fn as_members(db: &Db, place: RoomId, readers: &[Identity]) -> Result<Vec<Vec<Id
     readers.iter().map(|reader| store::people::get(db, reader).map(of)).collect()
 }
 
-/// Whether people outside a group can read it.
-pub(super) async fn is_public(installation: &Installation, group: &Room) -> Result<bool> {
+/// What to change, if people can read a group or get into it without being let in.
+pub(crate) async fn opening(installation: &Installation, group: &Room) -> Result<Option<Phrase>> {
     let (connector, id) = service_of(installation, group)?;
     match connector.readers() {
-        ReaderLookup::Unknown => Ok(true),
-        ReaderLookup::Listed(service) => Ok(service.members(id).await?.is_none()),
-        ReaderLookup::Counted(service) => service.is_public(id).await,
+        ReaderLookup::Unknown => Ok(Some(Phrase::RaisePublic)),
+        ReaderLookup::Listed(service) => service.opening(id).await,
+        ReaderLookup::Counted(service) => Ok(service.is_public(id).await?.then_some(Phrase::RaisePublic)),
     }
 }
 
-fn service_of<'a>(installation: &Installation, group: &'a Room) -> Result<(Arc<dyn Connector>, &'a ChatId)> {
+pub(super) async fn is_public(installation: &Installation, group: &Room) -> Result<bool> {
+    Ok(opening(installation, group).await?.is_some())
+}
+
+pub(crate) fn service_of<'a>(installation: &Installation, group: &'a Room) -> Result<(Arc<dyn Connector>, &'a ChatId)> {
     let connector = installation.channels.connector(&group.address).context("its channel is not connected")?;
     let Address::Chat(ChatRoom { id, .. }) = &group.address else { bail!("it is no group any more") };
     Ok((connector, id))
@@ -131,10 +136,7 @@ pub(super) async fn absent_from(
     let mut absent = people.to_vec();
     match connector.readers() {
         ReaderLookup::Unknown => bail!("its service does not say"),
-        ReaderLookup::Listed(service) => {
-            let members = service.members(id).await?.context("it has no list of members")?;
-            absent.retain(|who| !members.contains(who));
-        }
+        ReaderLookup::Listed(service) => absent = service.absent(id, people).await?,
         ReaderLookup::Counted(service) => {
             let answers =
                 futures_util::future::try_join_all(people.iter().map(|who| service.is_member(id, who))).await?;

@@ -21,7 +21,9 @@ pub(crate) use enrolment::{Sighting, admit, confirm_enrolment, enrol, find_arriv
 pub use error::RoomError;
 pub use files::file_link;
 pub(crate) use files::{exact_file, keep_for, masked_file, read_sent_file, save_in_inbox};
-pub(crate) use membership::{belongs_now, confirm_membership, note_joining, note_leaving, set_private};
+pub(crate) use membership::{
+    belongs_now, confirm_membership, note_joining, note_leaving, opening, service_of, set_private,
+};
 pub(crate) use names::{Listing, Names, group_name};
 pub use portal_chat::Presentation;
 pub(crate) use readership::readership;

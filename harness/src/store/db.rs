@@ -26,6 +26,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/008_limits.sql"),
     include_str!("migrations/009_portal.sql"),
     include_str!("migrations/010_nodes.sql"),
+    include_str!("migrations/011_channels.sql"),
 ];
 
 const DAMAGE_ADVICE: &str = "the store is damaged: restore a backup into an empty home";

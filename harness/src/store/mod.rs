@@ -52,6 +52,8 @@ pub use outbox::Outgoing;
 pub(crate) use unopened::{format_of, records_since};
 pub use wake::Wake;
 
+pub(crate) mod channel_items;
+pub(crate) mod known_keys;
 #[path = "../compat/store.rs"]
 mod released;
 pub use released::*;

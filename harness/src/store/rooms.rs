@@ -207,6 +207,10 @@ pub(crate) fn move_group(db: &Db, old: &Address, new: &Address) -> Result<()> {
     // Message ids start again at the new address.
     db.run("DELETE FROM shown WHERE place = ?", [kept.id])?;
     db.run("DELETE FROM list_messages WHERE room = ?", [kept.id])?;
+    // A thread that kept the old address would have the old group's readers checked in place of the new one's.
+    let sql = "UPDATE OR IGNORE rooms SET address = ?2 || substr(address, length(?1) + 1)
+               WHERE place = ?3 AND substr(address, 1, length(?1) + 1) = ?1 || '/'";
+    db.run(sql, (old, new, kept.id))?;
     db.run("UPDATE rooms SET address = ?, checked = 0 WHERE id = ?", (new, kept.id)).map(drop)
 }
 

@@ -175,12 +175,18 @@ pub(crate) fn search(db: &Db, search: &TurnSearch, limit: u32) -> Result<Vec<Tur
     };
     let whose = if identities.is_some() { "identity IN (SELECT value FROM json_each(?2))" } else { "?2 IS NULL" };
     let of_circle = if circle.is_some() { "circle = ?3" } else { "?3 IS NULL" };
+    let failed = if *has_failed { "state = 'failed'" } else { "1" };
     let sql = format!(
         "SELECT DISTINCT {id} FROM {source} AND {whose} AND {of_circle} AND (?4 IS NULL OR started >= ?4)
-         AND (?5 IS NULL OR started < ?5) AND (NOT ?6 OR state = 'failed') AND {id} < ?7 ORDER BY {id} DESC LIMIT ?8"
+         AND (?5 IS NULL OR started < ?5) AND {failed} AND {id} < ?6 ORDER BY {id} DESC LIMIT ?7"
     );
-    let before = before.unwrap_or(TurnId(i64::MAX));
-    let ids = db.values(&sql, (tool, identities, circle, period.from, period.before, has_failed, before, limit))?;
+    let mut before = before.unwrap_or(TurnId(i64::MAX));
+    if let Some(end) = period.before {
+        let last =
+            db.count("SELECT coalesce(max(id), 0) FROM turns INDEXED BY turns_by_start WHERE started < ?", [end])?;
+        before = before.min(TurnId(last + 1));
+    }
+    let ids = db.values(&sql, (tool, identities, circle, period.from, period.before, before, limit))?;
     ids.into_iter().map(|id| get(db, id)).collect()
 }
 

@@ -32,7 +32,7 @@ pub const PROFILE: ChannelProfile = ChannelProfile {
     prefix: "tg",
     key: "telegram",
     title: "Telegram",
-    capabilities: Capabilities { buttons: true, edits: true, threads: true, max_length: 4096 },
+    capabilities: Capabilities { buttons: true, edits: true, threads: true, max_length: 4096, max_press: 64 },
 };
 
 impl TelegramConfig {

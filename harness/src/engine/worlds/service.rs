@@ -23,7 +23,7 @@ pub const PROFILE: ChannelProfile = ChannelProfile {
     prefix: PREFIX,
     key: PREFIX,
     title: "Chat",
-    capabilities: Capabilities { buttons: true, edits: true, threads: false, max_length: 4096 },
+    capabilities: Capabilities { buttons: true, edits: true, threads: false, max_length: 4096, max_press: 64 },
 };
 
 pub struct ChatService(pub SharedTruth);
