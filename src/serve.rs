@@ -95,7 +95,7 @@ async fn greet(engine: &Engine, has_channel: bool) -> Result<()> {
         let program = std::env::args().next().unwrap_or("circlet".into());
         eprintln!(
             "Next:\n  {program} -p \"hello\"   talk to it here, as the owner\n  \
-             {program} init         connect a Telegram bot and a better model"
+             {program} init         connect a chat service and a better model"
         );
     }
     // A log that is not a terminal may be read by others, so the link goes only to one.

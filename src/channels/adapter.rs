@@ -1,5 +1,6 @@
 //! What the program needs of a chat service, beyond what the harness does.
 
+use super::setup::Setup;
 use crate::checks::Check;
 use anyhow::Result;
 use axum::Router;
@@ -13,8 +14,13 @@ pub trait ChannelAdapter: Channel {
     /// `None` when the service is not set up. Nothing is sent or received yet.
     fn connect(&self, engine: &Arc<Engine>) -> Result<Option<ChannelConnection>>;
 
-    /// What `doctor` says of the service.
+    /// What `doctor` says of the service. Nothing, when it is not set up.
     async fn check(&self, engine: &Engine) -> Result<Vec<Check>>;
+
+    /// How `init --channel` sets it up.
+    fn setup(&self) -> Option<&dyn Setup> {
+        None
+    }
 }
 
 pub struct ChannelConnection {

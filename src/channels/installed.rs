@@ -2,7 +2,7 @@
 
 use super::adapter::{ChannelAdapter, registry};
 use super::telegram::Telegram;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use circlet_core::identity::Identity;
 use circlet_harness::engine::Engine;
 use circlet_harness::home::Home;
@@ -19,4 +19,13 @@ pub fn open_engine(home: Home) -> Result<Arc<Engine>> {
 /// Reads an identity on the command line.
 pub fn typed_identity(text: &str) -> Result<Identity> {
     Ok(registry(&installed())?.read_identity(text)?)
+}
+
+/// Reads a service's name on the command line.
+pub fn typed_prefix(text: &str) -> Result<&'static str> {
+    let profiles: Vec<_> = installed().iter().map(|channel| channel.profile()).collect();
+    let name = text.trim().to_lowercase();
+    let named = profiles.iter().find(|profile| profile.key == name || profile.prefix == name);
+    let keys: Vec<_> = profiles.iter().map(|profile| profile.key).collect();
+    named.map(|profile| profile.prefix).with_context(|| format!("the chat services are {}", keys.join(", ")))
 }

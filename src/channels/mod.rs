@@ -2,9 +2,11 @@
 
 mod adapter;
 mod installed;
+mod setup;
+mod shared;
 pub mod telegram;
 
-pub use adapter::{ChannelAdapter, registry};
-pub use installed::{installed, open_engine, typed_identity};
-
-pub use adapter::ChannelConnection;
+pub use adapter::{ChannelAdapter, ChannelConnection, registry};
+pub use installed::{installed, open_engine, typed_identity, typed_prefix};
+pub use setup::{Answers, Question, Settings, Setup};
+pub(crate) use shared::owner::how_to_use;

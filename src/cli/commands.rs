@@ -45,7 +45,7 @@ pub struct Arguments {
 enum Command {
     /// Run the bot, the portal, MCP and the gateway
     Serve,
-    /// Connect a Telegram bot and a model
+    /// Connect a chat service and a model
     Init(init::InitOptions),
     /// Show how this installation is doing
     Status,

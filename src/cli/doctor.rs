@@ -23,9 +23,7 @@ pub async fn run(home: Home, output: Output) -> Result<()> {
         Ok(engine) => {
             checks.extend([listening(&engine), stored_state(&engine)]);
             checks.extend(missing_tools(&engine).into_iter().chain(withheld_folder(&engine)?));
-            for channel in channels::installed() {
-                checks.extend(channel.check(&engine).await?);
-            }
+            checks.extend(chat_services(&engine).await?);
             checks.extend(model(&engine, None).await);
             for name in engine.config.models.keys() {
                 checks.extend(model(&engine, Some(name)).await);
@@ -47,6 +45,26 @@ pub async fn run(home: Home, output: Output) -> Result<()> {
     output.one(&checks, || checks.iter().map(line).collect())?;
     ensure!(checks.iter().all(|check| check.status != Level::Fail), "a check has failed");
     Ok(())
+}
+
+async fn chat_services(engine: &Engine) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for channel in channels::installed() {
+        checks.extend(channel.check(engine).await?);
+    }
+    if checks.is_empty() {
+        checks.push(bad(Level::Warn, "bot token", "there is none, so no chat service is on", "run `circlet init`"));
+    }
+    for who in engine.people.with_changed_keys()? {
+        let mend = format!("ask them whether they made it, then run `circlet trust accept-keys {who}`");
+        checks.push(bad(
+            Level::Warn,
+            "keys",
+            format!("{who} has a new encryption key, which does not count yet"),
+            mend,
+        ));
+    }
+    Ok(checks)
 }
 
 fn file_modes(home: &Home) -> Check {

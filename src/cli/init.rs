@@ -1,8 +1,9 @@
-//! `init`: asks for the bot token, the model and a ready-made policy, tries them, and only then saves them.
+//! `init`: asks for a chat service, the model and a ready-made policy, tries them, and only then saves them.
 
 use super::doctor::try_model;
+use super::init_channel::ChannelOptions;
 use crate::channels::telegram::{self, BOT_TOKEN_VARIABLE};
-use crate::channels::{self};
+use crate::channels::{self, ChannelAdapter};
 use anyhow::{Context, Result, ensure};
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
@@ -61,6 +62,8 @@ pub struct InitOptions {
     /// A ready-made policy, for a home that has none yet
     #[arg(long, ignore_case = true)]
     policy: Option<ReadyMade>,
+    #[command(flatten)]
+    channel: ChannelOptions,
     /// Ask nothing, and keep what no flag gives
     #[arg(long, short)]
     yes: bool,
@@ -80,7 +83,16 @@ impl InitOptions {
             }
             anyhow::Ok(())
         };
-        ask(&mut self.bot_token, "Bot token from @BotFather (hidden; Enter to skip)", true)?;
+        if self.channel.adapter().is_none() {
+            ask(&mut self.bot_token, "Telegram bot token from @BotFather (hidden; Enter to skip)", true)?;
+        }
+        while self.bot_token.is_none() && self.channel.chosen.is_none() {
+            let mut answer = None;
+            ask(&mut answer, "Another chat service: matrix, slack or discord (Enter to skip)", false)?;
+            let Some(answer) = answer else { break };
+            self.channel.chosen = channels::typed_prefix(&answer).inspect_err(|error| eprintln!("{error}")).ok();
+        }
+        self.channel.complete(ask)?;
         while self.provider.is_none() && self.model.is_none() {
             let mut answer = None;
             ask(
@@ -157,13 +169,15 @@ pub async fn run(home: Home, mut options: InitOptions) -> Result<()> {
     }
     if !options.yes && std::io::stdin().is_terminal() {
         options.complete(own_policy.is_some())?;
+    } else {
+        options.channel.complete(|_, _, _| Ok(()))?;
     }
     let read = |path| anyhow::Ok(disk::read_optional(path)?.unwrap_or_default().parse::<DocumentMut>()?);
     let paths = [home.config(), home.secrets()];
     let mut config = read(&paths[0])?;
     let mut secrets = read(&paths[1])?;
     options.apply(&mut config, &mut secrets);
-    let save = |home: &Home| {
+    let save = |home: &Home, config: &DocumentMut, secrets: &DocumentMut| {
         options.policy.map(|chosen| home::write_private(&home.policy(), chosen.overlay())).transpose()?;
         home::write_private(&home.config(), config.to_string())?;
         home::write_private(&home.secrets(), secrets.to_string())
@@ -171,16 +185,26 @@ pub async fn run(home: Home, mut options: InitOptions) -> Result<()> {
 
     let scratch = tempfile::tempdir_in(home.root())?;
     let trial = Home::open(scratch.path())?;
-    save(&trial)?;
-    let bot = try_out(&*channels::open_engine(trial)?, &options).await.context("nothing was saved")?;
-    save(&home)?;
+    save(&trial, &config, &secrets)?;
+    let trial = channels::open_engine(trial)?;
+    let bot = try_out(&trial, &options).await.context("nothing was saved")?;
+    let other = options.channel.sign_in(&trial.config, &mut config, &mut secrets).await.context("nothing was saved")?;
+    save(&home, &config, &secrets)?;
     eprintln!("Saved in {}. Start it with `circlet serve`.", home.root().display());
-    let (engine, Some(bot)) = (channels::open_engine(home)?, bot) else { return Ok(()) };
-    engine.channel_state(telegram::PROFILE).set_account(&bot)?;
-    if !engine.people.has_chat_owner()? {
-        eprintln!("Then open this link to become the bot's owner. It works once, within a day:");
-        say!("{}", engine.people.invite(&Identity::Terminal, Circle::Owner, Some(telegram::PROFILE.prefix)).await?);
+    let Some((profile, account)) = other.or(bot.map(|bot| (telegram::PROFILE, bot))) else { return Ok(()) };
+    let engine = channels::open_engine(home)?;
+    engine.channel_state(profile).set_account(&account)?;
+    if let Some(setup) = options.channel.adapter().as_deref().and_then(ChannelAdapter::setup)
+        && let Some(rest) = setup.finish(&engine, &options.channel.answers).await?
+    {
+        say!("{rest}");
     }
+    if !engine.people.has_chat_owner()? {
+        let invitation = engine.people.invite(&Identity::Terminal, Circle::Owner, Some(profile.prefix)).await?;
+        eprintln!("{}", channels::how_to_use(&invitation));
+        say!("{invitation}");
+    }
+    engine.sync().await?;
     engine.flush_logs()
 }
 

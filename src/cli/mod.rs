@@ -7,6 +7,7 @@ mod doctor;
 mod engage;
 mod extensions;
 mod init;
+mod init_channel;
 mod later;
 mod lists;
 mod memory;

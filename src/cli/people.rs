@@ -25,7 +25,7 @@ const METRICS: &str = "metrics";
 pub enum Trust {
     /// Put someone into a circle
     Set {
-        /// tg:USER_ID, agent:NAME or portal:NAME
+        /// tg:ID, matrix:@USER:SERVER, slack:ID, discord:ID, agent:NAME or portal:NAME
         #[arg(value_parser = channels::typed_identity)]
         identity: Identity,
         /// owner, board, insiders or others, or 1 to 4
@@ -73,6 +73,9 @@ pub enum Trust {
         /// When it expires: a time, or a span such as 7d [default: 1d]
         #[arg(long)]
         until: Option<String>,
+        /// telegram, matrix, slack or discord [default: the first that is set up]
+        #[arg(long, value_parser = channels::typed_prefix)]
+        channel: Option<&'static str>,
     },
     /// List the invitations that still work
     Invitations {
@@ -108,6 +111,11 @@ pub enum Trust {
     },
     /// Accept the tools that an untrusted MCP server has changed or added; `circlet mcp list` shows them
     Accept { server: String },
+    /// Accept the new encryption keys of someone in Matrix; `circlet doctor` says who has any
+    AcceptKeys {
+        #[arg(value_parser = channels::typed_identity)]
+        identity: Identity,
+    },
 }
 
 fn entry(person: &Person) -> Value {
@@ -155,9 +163,9 @@ impl Trust {
                 let line = format!("{other} is a person of its own: {}", standing(&person));
                 return output.one(&entry(&person), || vec![line.clone()]);
             }
-            Self::Invite { circle, uses, until } => {
+            Self::Invite { circle, uses, until, channel } => {
                 let until = moment_ahead(engine, "--until", until.as_deref())?;
-                let url = engine.people.invite(ME, Invitation { circle, uses, until }, None).await?;
+                let url = engine.people.invite(ME, Invitation { circle, uses, until }, channel).await?;
                 return output.one(&json!({"url": url}), || vec![url.clone()]);
             }
             Self::Invitations { revoke } => return invitations(engine, revoke, output),
@@ -186,6 +194,11 @@ impl Trust {
                 return output.list_as(&accepted, entry, "ACCEPTED\tDESCRIPTION", |(name, tool)| {
                     cells![name, tool["description"]]
                 });
+            }
+            Self::AcceptKeys { identity } => {
+                engine.people.accept_keys(ME, &identity)?;
+                return output
+                    .one(&json!({"identity": identity}), || vec![format!("The new keys of {identity} count now.")]);
             }
             Self::List => {
                 let row = |person: &Person| {

@@ -6,6 +6,7 @@ use super::ids;
 use super::receiving::UpdateReceiver;
 use super::sending::TelegramConnector;
 use crate::channels::adapter::{ChannelAdapter, ChannelConnection};
+use crate::channels::shared::owner;
 use crate::checks::{Check, Level, bad, good};
 use anyhow::Result;
 use circlet_core::chat_id::ChatId;
@@ -70,7 +71,7 @@ impl ChannelAdapter for Telegram {
 
     async fn check(&self, engine: &Engine) -> Result<Vec<Check>> {
         let Some(token) = engine.config.secret(BOT_TOKEN_VARIABLE) else {
-            return Ok(vec![bad(Level::Warn, "bot token", "there is none, so Telegram is off", "run `circlet init`")]);
+            return Ok(Vec::new());
         };
         let me = match Api::new(&TelegramConfig::of(&engine.config)?, &token)?
             .call(Method::GetMe, serde_json::json!({}))
@@ -96,20 +97,7 @@ impl ChannelAdapter for Telegram {
                 "send /setprivacy to @BotFather, choose Disable, and add the bot to each group again",
             ),
         });
-        checks.extend(
-            engine
-                .channel_state(PROFILE)
-                .fault()?
-                .map(|fault| bad(Level::Warn, "updates", fault, "the server's log has more")),
-        );
-        if !engine.people.has_chat_owner()? {
-            checks.push(bad(
-                Level::Warn,
-                "owner",
-                "nobody in Telegram is an owner",
-                "open the link from `circlet trust invite owner`",
-            ));
-        }
+        checks.extend(owner::common_checks(engine, PROFILE)?);
         Ok(checks)
     }
 }

@@ -1,8 +1,7 @@
 //! Keeps sends under Telegram's rates, each chat on its own.
 
-use anyhow::Result;
+use crate::channels::shared::pauses::Pauses;
 use parking_lot::Mutex;
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 const DIRECT_GAP: Duration = Duration::from_secs(1);
@@ -13,19 +12,19 @@ pub struct Pacer {
     /// Whether sends are spaced out. A pause that Telegram asks for is kept even when they are not.
     is_on: bool,
     /// When each chat may next send.
-    chats: Mutex<HashMap<i64, Instant>>,
+    chats: Pauses,
     /// When the next send to any chat may go.
     overall: Mutex<Instant>,
 }
 
 impl Pacer {
     pub fn new(is_on: bool) -> Self {
-        Self { is_on, chats: Mutex::default(), overall: Mutex::new(Instant::now()) }
+        Self { is_on, chats: Pauses::default(), overall: Mutex::new(Instant::now()) }
     }
 
     /// Takes the chat's turn to send, or says how long it is until then.
     pub async fn take(&self, chat: i64) -> Result<(), Duration> {
-        if let Some(wait) = self.chats.lock().get(&chat).and_then(|free| free.checked_duration_since(Instant::now())) {
+        if let Some(wait) = self.chats.left(&chat.to_string()) {
             return Err(wait);
         }
         if self.is_on {
@@ -43,8 +42,6 @@ impl Pacer {
     }
 
     pub fn hold(&self, chat: i64, wait: Duration) {
-        let (mut chats, now) = (self.chats.lock(), Instant::now());
-        chats.retain(|_, free| *free > now);
-        chats.insert(chat, now + wait);
+        self.chats.hold(&chat.to_string(), wait);
     }
 }

@@ -4,25 +4,21 @@ use super::api::{Api, Failure, Method};
 use super::config::{PROFILE, TelegramConfig};
 use super::messages::Me;
 use super::{menu, updates};
+use crate::channels::shared::faults::Faults;
+use crate::channels::shared::owner;
 use crate::http::{self, MAX_BODY_BYTES, Problem};
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::http::StatusCode;
-use circlet_core::circle::Circle;
-use circlet_core::identity::Identity;
 use circlet_core::phrases::{Language, Phrase};
 use circlet_core::request::Press;
 use circlet_core::text;
 use circlet_harness::channel::Receipt;
 use circlet_harness::engine::Engine;
-use circlet_harness::people::PeopleError;
-use circlet_harness::{background, random};
-use parking_lot::Mutex;
+use circlet_harness::random;
 use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
-
-const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
 /// How far past its own time-out a poll may go before it counts as hung.
 const POLL_GRACE: Duration = Duration::from_secs(10);
@@ -34,18 +30,21 @@ pub struct UpdateReceiver {
     me: OnceLock<Me>,
     /// Made anew at each start. A post with an old secret is refused, and Telegram sends it again.
     webhook_secret: String,
-    fault: Mutex<Option<String>>,
+    faults: Faults,
 }
 
 impl UpdateReceiver {
     pub fn new(engine: Arc<Engine>, api: Api, config: TelegramConfig) -> Result<Self> {
-        let fault = Mutex::new(engine.channel_state(PROFILE).fault()?);
-        Ok(Self { engine, api, config, me: OnceLock::new(), webhook_secret: random::hex(24), fault })
+        let faults = Faults::new(&engine, PROFILE, |error| match error.downcast_ref() {
+            Some(Failure::Flood(wait)) => Some(*wait),
+            _ => None,
+        })?;
+        Ok(Self { engine, api, config, me: OnceLock::new(), webhook_secret: random::hex(24), faults })
     }
 
     /// Connects, and receives for as long as the server runs.
     pub async fn run(self: Arc<Self>) {
-        let me = self.retry(|| self.connect()).await;
+        let me = self.faults.retry(|| self.connect()).await;
         tokio::join!(self.receive(me), menu::keep_menus(&self.api, &self.engine, me.id));
     }
 
@@ -53,28 +52,19 @@ impl UpdateReceiver {
         let me = self.api.call(Method::GetMe, json!({})).await?;
         let (id, username) =
             me["id"].as_i64().zip(me["username"].as_str()).context("Telegram does not say who the bot is")?;
-        self.engine.channel_state(PROFILE).set_account(username)?;
-        let invitation = match self.engine.people.invite(&Identity::Terminal, Circle::Owner, Some(PROFILE.prefix)).await
-        {
-            Err(PeopleError::OwnerExists(_)) => None,
-            invitation => Some(invitation?),
-        };
-        eprintln!("Telegram: @{username}");
-        if let Some(url) = invitation {
-            eprintln!("Open this link to become the bot's owner. It works once, within a day:\n  {url}");
-        }
+        owner::announce(&self.engine, PROFILE, username).await?;
         Ok(self.me.get_or_init(|| Me { id, username: username.into() }))
     }
 
     async fn receive(&self, me: &Me) {
         if let Some(url) = &self.config.webhook_url {
             let params = json!({"url": url, "secret_token": self.webhook_secret, "allowed_updates": updates::ALLOWED, "max_connections": 1});
-            self.retry(|| async { Ok(self.api.call(Method::SetWebhook, params.clone()).await?) }).await;
+            self.faults.retry(|| async { Ok(self.api.call(Method::SetWebhook, params.clone()).await?) }).await;
             return;
         }
         let mut offset = None;
         loop {
-            offset = self.retry(|| self.poll(me, offset)).await;
+            offset = self.faults.retry(|| self.poll(me, offset)).await;
         }
     }
 
@@ -140,37 +130,6 @@ impl UpdateReceiver {
             self.engine.spawn(async move { drop(api.call(method, params).await) });
         }
         Ok(())
-    }
-
-    /// Repeats `attempt`, with growing pauses, until it succeeds.
-    async fn retry<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> T {
-        let mut waits = background::doubling_waits(Duration::from_millis(250), LONGEST_BACKOFF);
-        loop {
-            let outcome = attempt().await;
-            self.note_fault(outcome.as_ref().err().map(|error| format!("{error:#}")));
-            let usual_wait = waits.next().unwrap_or(LONGEST_BACKOFF);
-            match outcome {
-                Ok(value) => return value,
-                Err(ref error) if let Some(Failure::Flood(wait)) = error.downcast_ref() => {
-                    tokio::time::sleep(*wait).await
-                }
-                Err(_) => tokio::time::sleep(usual_wait).await,
-            }
-        }
-    }
-
-    /// A fault is logged when it is new, and shown by `status` while it lasts.
-    fn note_fault(&self, fault: Option<String>) {
-        let previous = std::mem::replace(&mut *self.fault.lock(), fault.clone());
-        if previous == fault {
-            return;
-        }
-        match &fault {
-            Some(fault) => tracing::warn!("Telegram: {fault}"),
-            None => tracing::info!("Telegram works again"),
-        }
-        // An error is ignored, since the fault may be that the store cannot be written.
-        let _ = self.engine.channel_state(PROFILE).set_fault(fault.as_deref());
     }
 
     pub fn webhook(self: Arc<Self>) -> Router {

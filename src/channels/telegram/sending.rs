@@ -3,17 +3,18 @@
 use super::api::{Api, Method};
 use super::config::TelegramConfig;
 use super::ids;
-use super::live::LiveAnswers;
 use super::messages::is_present;
 use super::pace::Pacer;
-use super::render::Styled;
+use super::render::Html;
 use super::writer::MessageWriter;
+use crate::channels::shared::live::LiveAnswers;
+use crate::channels::shared::outgoing::{self, Piece};
 use anyhow::{Context, Result};
 use circlet_core::address::Address;
 use circlet_core::chat_id::{ChatId, MessageId};
 use circlet_core::identity::Identity;
 use circlet_core::ids::TurnId;
-use circlet_core::post::{Button, Content};
+use circlet_core::post::Button;
 use circlet_harness::channel::{Connector, CountsMembers, Delivery, ReaderLookup, Undelivered};
 use circlet_harness::progress::Watcher;
 use serde_json::{Value, json};
@@ -80,22 +81,14 @@ impl Connector for TelegramConnector {
     }
 
     fn watch(&self, room: &Address, turn: TurnId) -> Watcher {
-        if let Some((chat, topic)) = ids::room_numbers(room) {
-            self.live.clone().show(chat, topic, turn)
-        } else {
-            Watcher::default()
-        }
+        self.live.clone().show(room, turn)
     }
 
     async fn deliver(&self, delivery: Delivery<'_>) -> Result<(), Undelivered> {
         let Some((chat, topic)) = ids::room_numbers(delivery.to) else {
             return Err(Undelivered::Never("it is not a Telegram chat".into()));
         };
-        let outcome = self.send(chat, topic, &delivery).await;
-        if let Some(turn) = delivery.post.ends.filter(|_| !matches!(outcome, Err(Undelivered::Later(..)))) {
-            self.live.forget(turn);
-        }
-        outcome
+        self.live.replace(&delivery, |preview| self.send(chat, topic, &delivery, preview)).await
     }
 }
 
@@ -108,7 +101,7 @@ fn keyboard(buttons: &[Button]) -> Value {
 impl TelegramConnector {
     pub fn new(api: Api, config: &TelegramConfig, home: &Path) -> Self {
         let writer = Arc::new(MessageWriter { api, pacer: Pacer::new(config.pace) });
-        Self { live: Arc::new(LiveAnswers::new(writer.clone(), config.stream)), writer, home: home.into() }
+        Self { live: LiveAnswers::new(writer.clone(), config.stream), writer, home: home.into() }
     }
 
     /// A wait goes back to the courier, which checks the audience again after it.
@@ -116,57 +109,38 @@ impl TelegramConnector {
         self.writer.pacer.take(chat).await.map_err(|wait| Undelivered::Later("pacing".into(), Some(wait)))
     }
 
-    async fn send(&self, chat: i64, topic: Option<i64>, delivery: &Delivery<'_>) -> Result<(), Undelivered> {
-        let post = delivery.post;
-        let done = delivery.parts_done as usize;
-        let (mut replaces, mut markup) = (None, None);
-        if let Some(turn) = post.ends {
-            replaces = self.live.close(turn).await;
-        }
-        let styled = match &post.content {
-            Content::Markdown(text) => Styled::markdown(text),
-            Content::Plain(text) => Styled::plain(text),
-            Content::Card { text, buttons, .. } => {
-                markup = Some(keyboard(buttons));
-                replaces = delivery.card.as_ref().and_then(ids::message_number).or(replaces);
-                Styled::plain(text)
-            }
-            Content::Closing { .. } if delivery.card.is_none() => return Ok(()),
-            Content::Closing { text, .. } => {
-                replaces = delivery.card.as_ref().and_then(ids::message_number);
-                Styled::plain(text)
-            }
-            Content::File { copy, name } => {
-                self.turn_to_send(chat).await?;
-                let bytes = tokio::fs::read(copy).await.map_err(|error| Undelivered::Never(error.to_string()))?;
-                let message = match self.writer.api.send_document(chat, topic, name, bytes.clone()).await {
+    async fn send(
+        &self,
+        chat: i64,
+        topic: Option<i64>,
+        delivery: &Delivery<'_>,
+        preview: Option<MessageId>,
+    ) -> Result<(), Undelivered> {
+        let Some(piece) = outgoing::next_piece::<Html>(delivery, preview).await? else { return Ok(()) };
+        self.turn_to_send(chat).await?;
+        let is_last = piece.is_last();
+        let message = match piece {
+            Piece::File { name, bytes } => {
+                match self.writer.api.send_document(chat, topic, name, bytes.clone()).await {
                     Err(failure) if failure.says("thread not found") => {
                         self.writer.api.send_document(chat, None, name, bytes).await?
                     }
                     outcome => outcome?,
-                };
-                (delivery.sent)(MessageId::new(message), true);
-                return Ok(());
+                }
+            }
+            Piece::Text(text) => {
+                let reply = text.reply_to.and_then(ids::message_number);
+                let params = json!({
+                    "chat_id": chat,
+                    "message_thread_id": topic,
+                    "message_id": text.replaces.as_ref().and_then(ids::message_number),
+                    "reply_parameters": reply.map(|message| json!({"message_id": message, "allow_sending_without_reply": true})),
+                    "reply_markup": (!text.buttons.is_empty()).then(|| keyboard(text.buttons)),
+                });
+                self.writer.write(params, &text.part).await?
             }
         };
-        let parts = styled.parts();
-        if let Some((index, part)) = parts.iter().enumerate().nth(done) {
-            self.turn_to_send(chat).await?;
-            let reply = post
-                .reply_to
-                .as_ref()
-                .and_then(ids::message_number)
-                .filter(|_| index == 0)
-                .map(|message| json!({"message_id": message, "allow_sending_without_reply": true}));
-            let params = json!({
-                "chat_id": chat,
-                "message_thread_id": topic,
-                "message_id": replaces.filter(|_| index == 0),
-                "reply_parameters": reply,
-                "reply_markup": markup.as_ref().filter(|_| index + 1 == parts.len()),
-            });
-            (delivery.sent)(MessageId::new(self.writer.write(params, part).await?), index + 1 == parts.len());
-        }
+        (delivery.sent)(MessageId::new(message), is_last);
         Ok(())
     }
 }

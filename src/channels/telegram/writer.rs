@@ -2,7 +2,7 @@
 
 use super::api::{Api, Failure, Method};
 use super::pace::Pacer;
-use super::render::Part;
+use crate::channels::shared::styled::Part;
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -16,9 +16,9 @@ impl MessageWriter {
     /// again as plain text, as a new message or outside the topic.
     pub async fn write(&self, mut params: Value, part: &Part) -> Result<i64, Failure> {
         params["link_preview_options"] = json!({"is_disabled": true});
-        let mut is_html = part.html != part.plain;
+        let mut is_html = part.marked != part.plain;
         loop {
-            params["text"] = json!(if is_html { &part.html } else { &part.plain });
+            params["text"] = json!(if is_html { &part.marked } else { &part.plain });
             params["parse_mode"] = if is_html { json!("HTML") } else { Value::Null };
             let edited = params["message_id"].as_i64();
             let mut sent = params.clone();
