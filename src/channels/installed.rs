@@ -1,6 +1,7 @@
 //! The chat services that this program has.
 
 use super::adapter::{ChannelAdapter, registry};
+use super::matrix::Matrix;
 use super::telegram::Telegram;
 use anyhow::{Context, Result};
 use circlet_core::identity::Identity;
@@ -9,7 +10,7 @@ use circlet_harness::home::Home;
 use std::sync::Arc;
 
 pub fn installed() -> Vec<Arc<dyn ChannelAdapter>> {
-    vec![Arc::new(Telegram)]
+    vec![Arc::new(Telegram), Arc::new(Matrix)]
 }
 
 pub fn open_engine(home: Home) -> Result<Arc<Engine>> {

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod installed;
+mod matrix;
 mod setup;
 mod shared;
 pub mod telegram;
