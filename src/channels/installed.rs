@@ -2,6 +2,7 @@
 
 use super::adapter::{ChannelAdapter, registry};
 use super::matrix::Matrix;
+use super::slack::Slack;
 use super::telegram::Telegram;
 use anyhow::{Context, Result};
 use circlet_core::identity::Identity;
@@ -10,7 +11,7 @@ use circlet_harness::home::Home;
 use std::sync::Arc;
 
 pub fn installed() -> Vec<Arc<dyn ChannelAdapter>> {
-    vec![Arc::new(Telegram), Arc::new(Matrix)]
+    vec![Arc::new(Telegram), Arc::new(Matrix), Arc::new(Slack)]
 }
 
 pub fn open_engine(home: Home) -> Result<Arc<Engine>> {

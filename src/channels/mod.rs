@@ -5,6 +5,7 @@ mod installed;
 mod matrix;
 mod setup;
 mod shared;
+mod slack;
 pub mod telegram;
 
 pub use adapter::{ChannelAdapter, ChannelConnection, registry};
