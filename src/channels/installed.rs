@@ -1,6 +1,7 @@
 //! The chat services that this program has.
 
 use super::adapter::{ChannelAdapter, registry};
+use super::discord::Discord;
 use super::matrix::Matrix;
 use super::slack::Slack;
 use super::telegram::Telegram;
@@ -11,7 +12,7 @@ use circlet_harness::home::Home;
 use std::sync::Arc;
 
 pub fn installed() -> Vec<Arc<dyn ChannelAdapter>> {
-    vec![Arc::new(Telegram), Arc::new(Matrix), Arc::new(Slack)]
+    vec![Arc::new(Telegram), Arc::new(Matrix), Arc::new(Slack), Arc::new(Discord)]
 }
 
 pub fn open_engine(home: Home) -> Result<Arc<Engine>> {

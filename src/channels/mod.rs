@@ -1,6 +1,7 @@
 //! The chat services. Each is one folder, and one line in `installed.rs`.
 
 mod adapter;
+mod discord;
 mod installed;
 mod matrix;
 mod setup;
