@@ -1,12 +1,18 @@
 //! One installation in a scratch folder, with stand-ins for Telegram and a model, and a person in each circle.
 
 mod chat;
+pub mod discord;
+pub mod matrix;
+mod messenger;
 mod model;
 mod pager;
 mod service;
+pub mod slack;
+mod sockets;
 mod telegram;
 
 pub use chat::{Talk, forwarded, offer, press};
+pub use messenger::{Messenger, Place, Posted, Upload};
 pub use model::{Model, Reply, Seen, bash, call, read, write};
 pub use pager::{PagedServer, Pager};
 pub use serde_json::{Value, json};
@@ -88,7 +94,7 @@ impl Club {
             url: format!("http://127.0.0.1:{}", free_port()),
             server: None,
             env,
-            binary: env!("CARGO_BIN_EXE_circlet").into(),
+            binary: std::env::var_os("CIRCLET_UNDER_TEST").map_or(env!("CARGO_BIN_EXE_circlet").into(), PathBuf::from),
             user: None,
         };
         club.configure(config);

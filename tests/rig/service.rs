@@ -25,6 +25,29 @@ impl Asked {
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
+
+    /// The fields of its query and of its body, be that JSON or a form.
+    pub fn fields(&self) -> Value {
+        let (mut fields, query) = (self.json(), self.path.split_once('?').map_or("", |(_, query)| query));
+        let form = if self.header("content-type").contains("urlencoded") { &self.body[..] } else { b"" };
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()).chain(url::form_urlencoded::parse(form)) {
+            fields[&*name] = value.into();
+        }
+        fields
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+
+    /// Adds it to the file that `CIRCLET_REQUESTS` names, for `clients/schemas.py` to check.
+    pub fn keep_for_schemas(&self, service: &str) {
+        if let Ok(file) = std::env::var("CIRCLET_REQUESTS") {
+            let line = serde_json::json!({"service": service, "method": self.method, "path": self.path, "fields": self.fields(), "body": self.json()});
+            let mut file = std::fs::File::options().create(true).append(true).open(file).unwrap();
+            std::io::Write::write_all(&mut file, format!("{line}\n").as_bytes()).unwrap();
+        }
+    }
 }
 
 pub struct Answer {
