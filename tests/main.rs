@@ -16,6 +16,7 @@ mod helper;
 mod later;
 mod limits;
 mod memory;
+mod messengers;
 mod models;
 mod person;
 mod portal;

@@ -1,6 +1,7 @@
 //! `cargo bench -- NAME…` measures the release binary against stand-ins that answer at once. With no name, all run.
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod matrix;
 mod pages;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/rig/mod.rs"]
@@ -36,6 +37,10 @@ fn main() {
     // It takes an hour, so it runs only by name.
     if wanted == ["soak"] {
         soak::run();
+    }
+    // It needs the Python packages of `tests/clients`, so it does too.
+    if wanted == ["matrix"] {
+        matrix::run();
     }
     for (name, run) in all {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
