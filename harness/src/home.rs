@@ -73,6 +73,13 @@ impl Home {
         self.root.join("circlet.db")
     }
 
+    /// Changes when the store is a copy of what it was, as after a restore or a move to another disk.
+    pub fn store_identity(&self) -> std::io::Result<String> {
+        let about = self.store().metadata()?;
+        let created = about.created().ok().and_then(|created| created.duration_since(std::time::UNIX_EPOCH).ok());
+        Ok(format!("{} {}", std::os::unix::fs::MetadataExt::ino(&about), created.unwrap_or_default().as_nanos()))
+    }
+
     pub fn audit(&self) -> PathBuf {
         self.root.join("audit.jsonl")
     }

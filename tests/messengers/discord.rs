@@ -47,6 +47,10 @@ fn what_newcomers_or_other_servers_can_read_is_for_strangers() {
     assert!(scene.order(OWNER, &open, "!whoami").contains("deny View Channel"));
     assert!(scene.order(OWNER, &channel_for_the_crew(discord, 5), "!whoami").contains("announcement channel"));
     assert_eq!([scene.audience(&open), scene.audience(&without_past)], ["others", "insiders"]);
+    let of_crew = channel_for_the_crew(discord, 0);
+    assert_eq!(scene.audience(&of_crew), "owner");
+    discord.state().guild["roles"][1]["flags"] = json!(1);
+    assert_eq!(scene.audience(&of_crew), "others");
     discord.state().guild["features"] = json!(["DISCOVERABLE"]);
     assert_eq!(scene.audience(&without_past), "others");
 }
@@ -82,6 +86,9 @@ fn an_enrolled_role_in_a_guild_of_thousands_is_listed_once() {
     );
     discord.set_roles(10_001, &[]);
     assert_eq!([scene.circle_of(10_001), scene.audience(&group)], ["others", "insiders"]);
+    assert_eq!(scene.circle_of(10_002), "insiders");
+    discord.state().guild["roles"].as_array_mut().unwrap().remove(1);
+    assert_eq!(scene.circle_of(10_002), "others");
     assert_eq!((discord.calls("/members").len(), discord.state().impatient_calls), (before, 0));
 }
 

@@ -139,7 +139,7 @@ fn odd_events_stall_nothing_and_a_display_name_is_no_identity() {
 
 #[test]
 #[ignore = "needs the Python package matrix-synapse"]
-fn a_pause_is_kept_and_an_event_that_makes_the_server_fail_is_skipped() {
+fn a_pause_is_kept_and_an_event_that_makes_the_server_fail_is_still_answered() {
     let (matrix, tries) = (Matrix::start(), std::sync::Arc::new(AtomicU32::new(0)));
     let (url, counted, until) = (matrix.url.clone(), tries.clone(), std::sync::OnceLock::new());
     let proxy = Service::start(move |asked| {
@@ -172,6 +172,7 @@ fn a_pause_is_kept_and_an_event_that_makes_the_server_fail_is_skipped() {
     );
     wait_until("a failed sync", || scene.club.log().contains("500"));
     scene.ask(OWNER, &Direct(OWNER), "hello", &[]);
+    scene.expect(&Direct(BOARD), "noted");
     assert_eq!(tries.load(Ordering::SeqCst), 1);
 }
 
@@ -197,4 +198,18 @@ fn init_logs_in_and_cross_signs_and_the_first_sync_answers_nothing() {
 
     matrix.call(BOT, "POST", "logout/all", json!({}));
     assert!(scene.doctor("Matrix")[0].starts_with("FAIL"));
+}
+
+#[test]
+#[ignore = "needs the Python package matrix-synapse"]
+fn what_was_said_during_an_earlier_stay_is_not_taken_when_circlet_is_invited_back() {
+    let (club, matrix, old) = (Club::prepare("", ""), Matrix::start(), word());
+    matrix.token(BOT);
+    let room = Place::Group(matrix.room(&[OWNER, BOARD], &[]));
+    matrix.call(BOT, "POST", &format!("join/{}", room_of(&room)), json!({}));
+    matrix.say(OWNER, &room, &format!("{} {old}", matrix.mention()), None);
+    matrix.set_member(&room, BOT, false);
+    let scene = Scene::in_club(club, matrix, "");
+    scene.service.set_member(&room, BOT, true);
+    assert!(!scene.ask(OWNER, &room, "welcome back", &[]).contains(&old));
 }

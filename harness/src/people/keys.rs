@@ -12,7 +12,7 @@ use circlet_core::phrases::Phrase;
 use circlet_core::post::Button;
 use circlet_core::request::Press;
 use circlet_core::text;
-use circlet_core::time::MINUTE;
+use circlet_core::time::{DAY, MINUTE};
 use serde_json::json;
 
 impl People {
@@ -31,12 +31,16 @@ impl People {
     pub fn propose_keys(&self, who: &Identity, keys: &[String]) -> Result<()> {
         let code = text::sha256(format!("{who} {}", keys.join(" ")))[..16].to_owned();
         self.installation.store.write(|db| {
-            // Whoever holds the account can make keys as fast as they like.
-            let is_news = store::known_keys::propose(db, who, keys, &code)?
-                && store::meta::first_time(db, &format!("keys {who}"), db.now + MINUTE)?;
-            if !is_news {
+            store::known_keys::propose(db, who, keys, &code)?;
+            // Whoever holds the account can make keys as fast as they like. One that must wait is asked about when it is
+            // next met.
+            let asked = format!("keys {code}");
+            if store::meta::was_done(db, &asked)?
+                || !store::meta::first_time(db, &format!("keys of {who}"), db.now + MINUTE)?
+            {
                 return Ok(());
             }
+            store::meta::first_time(db, &asked, db.now + DAY * 7)?;
             let (label, key) = (store::people::get(db, who)?.label(), keys.last().map_or("", String::as_str));
             for owner in store::people::owners(db)?.into_iter().filter(|owner| owner.identity != *who) {
                 let language = owner.language();

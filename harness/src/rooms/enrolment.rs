@@ -20,6 +20,7 @@ use circlet_core::room::{AudienceReason, Room};
 use circlet_core::text;
 use serde_json::json;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// All of a channel's updates wait while arrivals are looked for.
@@ -110,7 +111,10 @@ pub(crate) struct Sighting<'a> {
 }
 
 /// Those who have joined an enrolled group, or belong to one that would raise their circle. A failed check raises nobody.
-pub(crate) async fn find_arrivals(installation: &Installation, sightings: &[Sighting<'_>]) -> Result<Vec<Arrival>> {
+pub(crate) async fn find_arrivals(
+    installation: &Arc<Installation>,
+    sightings: &[Sighting<'_>],
+) -> Result<Vec<Arrival>> {
     let doubtful = installation.store.read(|db| {
         let mut doubtful = Vec::new();
         for (group, circle) in enrolled_groups(db)? {
@@ -130,8 +134,10 @@ pub(crate) async fn find_arrivals(installation: &Installation, sightings: &[Sigh
         |who: &Identity| sightings.iter().filter(|seen| seen.who == who).find_map(|seen| seen.name).map(String::from);
     let mut arrivals = Vec::new();
     for (group, asked) in doubtful {
-        let found = tokio::time::timeout(ARRIVAL_PATIENCE, members_among(installation, &group, asked)).await;
-        match found.unwrap_or_else(|late| Err(late.into())) {
+        // It goes on past the wait, so that a connector gets to keep a long list for the next time.
+        let (shared, wanted) = (installation.clone(), group.clone());
+        let lookup = tokio::spawn(async move { members_among(&shared, &wanted, asked).await });
+        match async { tokio::time::timeout(ARRIVAL_PATIENCE, lookup).await?? }.await {
             Ok(members) => arrivals.extend(members.into_iter().map(|who| Arrival {
                 group: group.clone(),
                 name: name_of(&who),

@@ -13,10 +13,9 @@ pub(crate) fn set(db: &Db, who: &Identity, keys: &[String]) -> Result<()> {
     db.run("INSERT OR REPLACE INTO known_keys VALUES (?, ?, NULL, NULL)", (who, json!(keys).to_string())).map(drop)
 }
 
-/// Returns whether the proposal is new.
-pub(crate) fn propose(db: &Db, who: &Identity, keys: &[String], code: &str) -> Result<bool> {
+pub(crate) fn propose(db: &Db, who: &Identity, keys: &[String], code: &str) -> Result<()> {
     let sql = "UPDATE known_keys SET proposed = ?2, code = ?3 WHERE identity = ?1 AND code IS NOT ?3";
-    Ok(db.run(sql, (who, json!(keys).to_string(), code))? == 1)
+    db.run(sql, (who, json!(keys).to_string(), code)).map(drop)
 }
 
 /// Each with its code.

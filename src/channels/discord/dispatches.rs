@@ -4,18 +4,22 @@ use super::bot::{Bot, DIRECT_CHANNELS, LAST, Place};
 use super::config::{PROFILE, Snowflake, number};
 use super::readers::Member;
 use super::{interactions, messages};
-use crate::channels::shared::http::{items, unless_refused, words};
+use crate::channels::shared::http::{Failure, items, unless_refused, words};
 use anyhow::Result;
+use circlet_core::time::MINUTE;
+use circlet_harness::background;
 use circlet_harness::channel::{ChatEvent, Shelf, ShelfChange, Update};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 /// By the bot's id.
 pub const SESSIONS: Shelf<Session> = Shelf::named("sessions");
 
 const MESSAGES_A_PAGE: usize = 100;
+const TRIES_FOR_A_CHANNEL: usize = 6;
 /// The first millisecond of 2015, from which ids count.
 const EPOCH: i64 = 1_420_070_400_000;
 
@@ -148,7 +152,22 @@ impl Dispatches<'_> {
         Ok(())
     }
 
-    async fn fill(&self, channel: Snowflake, mut after: Snowflake) -> Result<()> {
+    /// A channel that Discord keeps failing on is given up, so that it holds up no other.
+    async fn fill(&self, channel: Snowflake, after: Snowflake) -> Result<()> {
+        let mut waits = background::doubling_waits(Duration::from_secs(1), MINUTE).take(TRIES_FOR_A_CHANNEL);
+        loop {
+            match (self.read_history(channel, after).await, waits.next()) {
+                (Err(error), Some(wait)) if error.is::<Failure>() => tokio::time::sleep(wait).await,
+                (Err(error), None) if error.is::<Failure>() => {
+                    tracing::warn!("what was missed in Discord's channel {channel} cannot be read: {error:#}");
+                    return Ok(());
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    async fn read_history(&self, channel: Snowflake, mut after: Snowflake) -> Result<()> {
         loop {
             let query = [("after", after.to_string()), ("limit", MESSAGES_A_PAGE.to_string())];
             let Some(page) = unless_refused(self.bot.api.get(&format!("channels/{channel}/messages"), &query).await)?

@@ -33,7 +33,7 @@ const INTENTS: u32 = 1 | 1 << 1 | 1 << 9 | 1 << 12 | 1 << 15;
 const MAX_WAITING: usize = 4096;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// A session's own address that has failed this often is given up.
+/// Once a session's own address has failed this often, the gateway's usual one is tried.
 const TRIES_TO_RESUME: u32 = 5;
 
 /// Why a socket has ended.
@@ -60,7 +60,7 @@ pub async fn receive(bot: Arc<Bot>, faults: Arc<Faults>) {
     let mut gateway = Gateway { dispatches: Dispatches { bot: &bot, me }, faults: &faults, session };
     let (mut waits, mut failures) = (background::doubling_waits(FIRST_BACKOFF, LONGEST_BACKOFF), 0);
     loop {
-        let (began, outcome) = (Instant::now(), Box::pin(gateway.serve()).await);
+        let (began, outcome) = (Instant::now(), Box::pin(gateway.serve(failures)).await);
         let was_heard = bot.is_heard.swap(false, Ordering::Relaxed);
         failures = if was_heard { 0 } else { failures + 1 };
         if was_heard && (outcome.is_ok() || began.elapsed() > LONGEST_BACKOFF) {
@@ -77,14 +77,13 @@ pub async fn receive(bot: Arc<Bot>, faults: Arc<Faults>) {
                 wait = Failure::wait_asked(&error).unwrap_or(wait);
             }
         }
-        gateway.session.take_if(|_| failures >= TRIES_TO_RESUME);
         sleep(wait).await;
     }
 }
 
 impl Gateway<'_> {
-    async fn serve(&mut self) -> Result<End> {
-        let (mut socket, beat) = self.open().await?;
+    async fn serve(&mut self, failures: u32) -> Result<End> {
+        let (mut socket, beat) = self.open(failures).await?;
         let (queue, mut waiting) = mpsc::channel::<Value>(MAX_WAITING);
         let Self { dispatches, faults, session } = self;
         let sequence = session.as_ref().map(|session| session.sequence);
@@ -103,10 +102,11 @@ impl Gateway<'_> {
     }
 
     /// Returns the socket, and how often it wants a heartbeat.
-    async fn open(&self) -> Result<(Socket, Duration)> {
+    async fn open(&self, failures: u32) -> Result<(Socket, Duration)> {
         let bot = self.dispatches.bot;
         let mut address = bot.api.own_address(&match &self.session {
-            Some(session) => session.address.clone(),
+            Some(session) if failures < TRIES_TO_RESUME => session.address.clone(),
+            Some(_) => words(&bot.api.get("gateway/bot", &[]).await?["url"]).into(),
             None => self.await_turn_to_identify().await?,
         })?;
         address.query_pairs_mut().clear().append_pair("v", "10").append_pair("encoding", "json");

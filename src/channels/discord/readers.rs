@@ -42,9 +42,15 @@ struct Group {
 }
 
 enum Access {
-    Role(Snowflake),
+    /// `None` once it is deleted.
+    Role(Option<Snowflake>),
     Channel(Permissions),
     PrivateThread(Snowflake, Permissions),
+}
+
+fn self_assignable(guild: &Value) -> Vec<Snowflake> {
+    let is_in_prompt = |role: &&Value| role["flags"].as_u64().is_some_and(|flags| flags & IN_PROMPT != 0);
+    items(&guild["roles"]).iter().filter(is_in_prompt).filter_map(|role| number(&role["id"])).collect()
 }
 
 impl Bot {
@@ -54,12 +60,10 @@ impl Bot {
         if let Some((guild, role)) = group.as_str().split_once('.') {
             let (guild, role) = (read(guild)?, read(role)?);
             let about = self.api.get(&format!("guilds/{guild}"), &[]).await?;
-            let flags = items(&about["roles"])
-                .iter()
-                .find(|other| number(&other["id"]) == Some(role))
-                .map(|role| &role["flags"]);
-            let is_anyones = role == guild || flags.and_then(Value::as_u64).is_some_and(|flags| flags & IN_PROMPT != 0);
-            return Ok(Group { guild, access: Access::Role(role), opening: is_anyones.then_some(Phrase::RaiseRole) });
+            let is_anyones = role == guild || self_assignable(&about).contains(&role);
+            let exists = items(&about["roles"]).iter().any(|other| number(&other["id"]) == Some(role));
+            let access = Access::Role(exists.then_some(role));
+            return Ok(Group { guild, access, opening: is_anyones.then_some(Phrase::RaiseRole) });
         }
         let id = read(group.as_str())?;
         let mut channel = self.api.get(&format!("channels/{id}"), &[]).await?;
@@ -74,7 +78,10 @@ impl Bot {
         if kind == PRIVATE_THREAD {
             return Ok(Group { guild, access: Access::PrivateThread(id, permissions), opening: None });
         }
-        let of_newcomers = permissions.sum(None, &[]);
+        // Among roles an allowance beats a denial, so no mix of them gives more than each does alone.
+        let with_role = |role: Snowflake| permissions.sum(None, &[role]);
+        let of_newcomers =
+            self_assignable(&about).into_iter().map(with_role).fold(permissions.sum(None, &[]), |all, one| all | one);
         let can_be_found = items(&about["features"]).iter().any(|feature| feature == "DISCOVERABLE")
             || about["vanity_url_code"].is_string();
         let is_open = of_newcomers & VIEW_CHANNEL != 0 && (can_be_found || of_newcomers & READ_HISTORY != 0);
@@ -129,7 +136,7 @@ impl Bot {
             );
         }
         let reads = |user: Snowflake, member: &Member| match &access {
-            Access::Role(role) => !member.is_bot && member.roles.contains(role),
+            Access::Role(role) => !member.is_bot && role.is_some_and(|role| member.roles.contains(&role)),
             Access::Channel(permissions) => permissions.sum(Some(user), &member.roles) & VIEW_CHANNEL != 0,
             Access::PrivateThread(_, permissions) => {
                 let sum = permissions.sum(Some(user), &member.roles);

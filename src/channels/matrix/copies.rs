@@ -9,7 +9,6 @@ use anyhow::Result;
 use circlet_harness::channel::Shelf;
 use circlet_harness::engine::Engine;
 use matrix_sdk_crypto::OlmMachine;
-use std::os::unix::fs::MetadataExt;
 
 const STORE_FILE: Shelf<String> = Shelf::named("store file");
 /// Holds an item until the first sync after a copy is stored.
@@ -18,8 +17,7 @@ pub const MAY_BE_BEHIND: Shelf<()> = Shelf::named("may be behind");
 /// A copy would encrypt with keys that its readers have seen used, which they refuse. So it gets new ones for sending,
 /// and keeps the old for reading.
 pub async fn renew_if_copied(engine: &Engine, api: &Api, me: &Me, store: &KeyStore) -> Result<()> {
-    let (about, state) = (engine.home.store().metadata()?, engine.channel_state(PROFILE));
-    let file = format!("{} {:?}", about.ino(), about.created().ok());
+    let (file, state) = (engine.home.store_identity()?, engine.channel_state(PROFILE));
     match state.item(&STORE_FILE, "")? {
         Some(last) if last == file => return Ok(()),
         Some(_) => {

@@ -27,12 +27,13 @@ impl Names {
         self.0.lock().remove(&(room.into(), user.into()));
     }
 
-    async fn of(&self, account: &Account, room: &str, user: &str) -> Result<Option<String>> {
+    async fn of(&self, account: &Account, room: &str, user: &str) -> Option<String> {
         let key = (room.to_owned(), user.to_owned());
         if let Some(name) = self.0.lock().get(&key) {
-            return Ok(name.clone());
+            return name.clone();
         }
-        let member = unless_refused(account.api.get(&["rooms", room, "state", "m.room.member", user], &[]).await)?;
+        let member =
+            unless_refused(account.api.get(&["rooms", room, "state", "m.room.member", user], &[]).await).ok()?;
         let name =
             member.and_then(|member| Some(circlet_core::text::excerpt(member.json()["displayname"].as_str()?, 128)));
         let mut names = self.0.lock();
@@ -40,7 +41,7 @@ impl Names {
             names.clear();
         }
         names.insert(key, name.clone());
-        Ok(name)
+        name
     }
 }
 
@@ -50,6 +51,8 @@ pub struct MessageReader<'a> {
     pub room: &'a str,
     pub address: &'a Address,
     pub is_encrypted: bool,
+    /// It does without a message that is replied to, if the server fails to give it.
+    pub is_impatient: bool,
 }
 
 /// A file's body is its name, unless it has a `filename` too.
@@ -89,7 +92,7 @@ impl MessageReader<'_> {
         if content["msgtype"] == "m.notice" {
             return Ok(None);
         }
-        let name = self.names.of(self.account, self.room, sender).await?;
+        let name = self.names.of(self.account, self.room, sender).await;
         let inbound = |input| {
             Box::new(Inbound {
                 room: room.clone(),
@@ -115,7 +118,10 @@ impl MessageReader<'_> {
 
         // In a thread, a reply that only stands in for apps without threads is none.
         let replied = relation["m.in_reply_to"]["event_id"].as_str().filter(|_| relation["is_falling_back"] != true);
-        let quoted = self.fetch(replied.or(thread)).await?;
+        let quoted = self
+            .fetch(replied.or(thread))
+            .await
+            .or_else(|error| if self.is_impatient { Ok(None) } else { Err(error) })?;
         let me = self.account.my_user().await?;
         let is_mentioned = match content.get("m.mentions") {
             Some(mentions) => items(&mentions["user_ids"]).iter().any(|user| user == me),
@@ -141,7 +147,7 @@ impl MessageReader<'_> {
 
     /// A mention stands in the text as the user's id, or as their name.
     async fn without_mention(&self, text: String, me: &str) -> Result<String> {
-        let name = self.names.of(self.account, self.room, me).await?;
+        let name = self.names.of(self.account, self.room, me).await;
         Ok(match name.filter(|name| text.starts_with(name) && !text.contains(me)) {
             Some(name) => addressing::without(&name, &text),
             None => addressing::without(me, &text),
@@ -167,7 +173,7 @@ impl MessageReader<'_> {
         let is_mine = sender == me;
         // In a direct chat a file is in the inbox already, but a picture is seen only in its own turn.
         let is_needed = |medium| !is_mine && (self.address.person().is_none() || medium == Medium::Picture);
-        let name = self.names.of(self.account, self.room, sender).await?;
+        let name = self.names.of(self.account, self.room, sender).await;
         Ok(Quote {
             text: text_of(content),
             author: if is_mine { "you".into() } else { name.unwrap_or(sender.into()) },

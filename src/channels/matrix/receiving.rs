@@ -6,7 +6,7 @@ use super::copies::MAY_BE_BEHIND;
 use super::invitations;
 use super::keys::Keys;
 use super::messages::Names;
-use super::rooms::{ROOMS, RawEvents, RoomRecord, parsed};
+use super::rooms::{ROOMS, RawEvents, RoomRecord, is_reader, parsed};
 use super::timeline::Batch;
 use crate::channels::shared::faults::Faults;
 use crate::channels::shared::http::{CALL_TIMEOUT, Failure, unless_refused, words};
@@ -34,6 +34,8 @@ const FILTER: &str = r#"{"presence":{"types":[]},"account_data":{"types":[]},
 "room":{"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
 const POLL_MILLISECONDS: &str = "30000";
 const TRIES_FOR_AN_EVENT: u32 = 4;
+/// About five minutes. All other rooms wait meanwhile.
+const TRIES_FOR_A_GAP: u32 = 35;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -80,8 +82,8 @@ pub struct Receiver {
     faults: Faults,
     names: Names,
     invitations: Notify,
-    /// Keys have come that no stored sync has tried on the locked events. So it may be at the start.
-    has_new_keys: AtomicBool,
+    /// The events that wait may be readable now, since keys have come or the server may have recovered.
+    must_retry: AtomicBool,
     /// How often in a row a sync has come and not been stored.
     tries: AtomicU32,
 }
@@ -94,7 +96,7 @@ impl Receiver {
             faults,
             names: Names::default(),
             invitations: Notify::new(),
-            has_new_keys: true.into(),
+            must_retry: true.into(),
             tries: 0.into(),
         })
     }
@@ -145,12 +147,12 @@ impl Receiver {
             next_batch_token: None,
         };
         let brings_keys = !changes.to_device_events.is_empty();
-        self.has_new_keys.fetch_or(brings_keys, Ordering::Relaxed);
+        self.must_retry.fetch_or(brings_keys, Ordering::Relaxed);
         keys.take(changes, since.is_none()).await?;
 
         let mut batch = Batch::new(&self.account, keys, &self.names);
         batch.is_impatient = self.tries.fetch_add(1, Ordering::Relaxed) >= TRIES_FOR_AN_EVENT;
-        if self.has_new_keys.load(Ordering::Relaxed) {
+        if self.must_retry.load(Ordering::Relaxed) {
             batch.retry_locked().await?;
         }
         batch.changes.extend(may_be_behind.then(|| MAY_BE_BEHIND.remove("")));
@@ -173,7 +175,7 @@ impl Receiver {
             batch.changes.push(TOKENS.put(me, &sync.next_batch));
             batch.store().await?;
         }
-        self.has_new_keys.store(false, Ordering::Relaxed);
+        self.must_retry.store(batch.has_put_off, Ordering::Relaxed);
         self.tries.store(0, Ordering::Relaxed);
         if has_news {
             self.invitations.notify_one();
@@ -192,11 +194,21 @@ impl Receiver {
             self.note_arrival(batch, room, &record, "first");
             return Ok(record);
         };
-        // After a restore, all before circlet's own last word has been answered.
-        let own_last = parsed(&timeline.events).enumerate().filter(|(_, event)| is_own_word(event, me)).last();
-        let answered = own_last.filter(|_| may_be_behind).map_or(0, |(at, _)| at + 1);
+        // The end of an earlier stay, or after a restore circlet's own last word, marks what has been dealt with.
+        let ends_the_past = |event: &Value| {
+            let has_left =
+                event["type"] == "m.room.member" && event["state_key"] == me && !is_reader(&event["content"]);
+            has_left && !was_in || may_be_behind && is_own_word(event, me)
+        };
+        let last_old = parsed(&timeline.events).enumerate().filter(|(_, event)| ends_the_past(event)).last();
+        let answered = last_old.map_or(0, |(at, _)| at + 1);
         if let Some(end) = timeline.prev_batch.as_deref().filter(|_| timeline.limited && was_in && answered == 0) {
-            self.fill_gap(batch, room, &mut record, since, end).await?;
+            match self.fill_gap(batch, room, &mut record, since, end).await {
+                Err(error) if self.tries.load(Ordering::Relaxed) > TRIES_FOR_A_GAP => {
+                    tracing::warn!("what was missed in {room} cannot be read: {error:#}")
+                }
+                outcome => outcome?,
+            }
         }
         if !was_in {
             record.companions.clear();
@@ -206,8 +218,10 @@ impl Receiver {
         }
         for (at, event) in parsed(&timeline.events).enumerate() {
             self.inherit(&mut record)?;
-            if at >= answered || event.get("state_key").is_some() {
-                batch.read(room, &mut record, event).await?;
+            match at < answered {
+                true if !was_in => record.apply(&event, me),
+                true if event.get("state_key").is_none() => {}
+                _ => batch.read(room, &mut record, event).await?,
             }
         }
         if was_in != record.is_in {

@@ -1,4 +1,5 @@
-//! What is kept about encrypted messages: those whose key has not come, and those that have been read.
+//! What is kept about messages: those that cannot be read yet, mostly for want of a key, and the encrypted ones that
+//! have been read.
 
 use crate::channels::shared::http::words;
 use anyhow::Result;
@@ -53,15 +54,20 @@ impl SealedMessages {
         Ok((is_new && dropped != Some(message.message_index())).then(|| READ.put(session, numbers)))
     }
 
-    /// `None` when too many wait already.
-    pub fn keep_locked(&mut self, state: &ChannelState, locked: &LockedEvent) -> Result<Option<ShelfChange>> {
+    /// `None` when too many wait already. Half of the places are kept for those in the trust list.
+    pub fn keep_locked(
+        &mut self,
+        state: &ChannelState,
+        locked: &LockedEvent,
+        is_listed: bool,
+    ) -> Result<Option<ShelfChange>> {
         let sender_of = |locked: &LockedEvent| words(&locked.event["sender"]).to_owned();
         let senders = match &mut self.locked {
             Some(senders) => senders,
             unread => unread.insert(state.items(&LOCKED, "")?.iter().map(|(_, other)| sender_of(other)).collect()),
         };
         let theirs = senders.iter().filter(|sender| **sender == sender_of(locked)).count();
-        if senders.len() >= MAX_LOCKED || theirs >= MAX_LOCKED_OF_ONE_SENDER {
+        if senders.len() >= if is_listed { MAX_LOCKED } else { MAX_LOCKED / 2 } || theirs >= MAX_LOCKED_OF_ONE_SENDER {
             return Ok(None);
         }
         senders.push(sender_of(locked));

@@ -31,14 +31,26 @@ pub struct Batch<'a> {
     presses: Vec<(usize, Press, Address, Identity)>,
     sealed: SealedMessages,
     warned: HashSet<String>,
-    /// This sync has failed so often that an event which fails again is skipped.
+    /// This sync has failed so often that an event which fails again is put off.
     pub is_impatient: bool,
+    pub has_put_off: bool,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(account: &'a Account, keys: &'a Keys, names: &'a Names) -> Self {
         let (updates, changes, presses, sealed, warned) = Default::default();
-        Self { account, keys, names, updates, changes, presses, sealed, warned, is_impatient: false }
+        Self {
+            account,
+            keys,
+            names,
+            updates,
+            changes,
+            presses,
+            sealed,
+            warned,
+            is_impatient: false,
+            has_put_off: false,
+        }
     }
 
     pub fn add(&mut self, key: String, events: Vec<ChatEvent>) {
@@ -63,22 +75,6 @@ impl<'a> Batch<'a> {
     }
 
     pub async fn read(&mut self, room: &str, record: &mut RoomRecord, event: Value) -> Result<()> {
-        let outcome = self.read_event(room, record, event).await;
-        self.unless_hopeless(outcome).map(drop)
-    }
-
-    /// What an event names may make the server fail each time that it is asked about.
-    fn unless_hopeless<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
-        match outcome {
-            Err(error) if self.is_impatient => {
-                tracing::warn!("a Matrix event is skipped: {error:#}");
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
-        }
-    }
-
-    async fn read_event(&mut self, room: &str, record: &mut RoomRecord, event: Value) -> Result<()> {
         if event.get("state_key").is_some() {
             self.read_state(room, record, &event);
             return Ok(());
@@ -88,20 +84,30 @@ impl<'a> Batch<'a> {
         if !record.is_in || !is_a_reader || sender == self.keys.me.user || !event["event_id"].is_string() {
             return Ok(());
         }
-        let address = record.address(room);
+        // In an encrypted room, only a homeserver would send a plain event in someone's name.
+        let takes_plain = !record.settings.is_encrypted && !self.account.config.encrypted_only;
         match words(&event["type"]) {
-            "m.room.encrypted" => {
-                let locked = LockedEvent { room: room.into(), address, event, since: self.account.engine.clock.now() };
-                self.read_encrypted(locked).await
-            }
-            // In an encrypted room, only a homeserver would send a plain event in someone's name.
-            _ if record.settings.is_encrypted || self.account.config.encrypted_only => Ok(()),
-            "m.room.message" | "m.sticker" | "m.reaction" if self.keys.has_changed(sender).await? => {
-                self.warn(room, sender, Phrase::KeysNotAccepted)
-            }
-            "m.reaction" => self.read_reaction(room, address, &event),
-            _ => self.read_message(room, &address, &event, false).await,
+            "m.room.encrypted" => {}
+            "m.room.message" | "m.sticker" | "m.reaction" if takes_plain => {}
+            _ => return Ok(()),
         }
+        let (address, since) = (record.address(room), self.account.engine.clock.now());
+        let locked = LockedEvent { room: room.into(), address, event, since };
+        match self.open(&locked).await {
+            Ok(true) => return Ok(()),
+            Ok(false) => self.tell_of_missing_key(&locked),
+            // What an event names may make the server fail each time that it is asked about.
+            Err(error) if self.is_impatient => self.put_off(&error),
+            Err(error) => return Err(error),
+        }
+        let is_listed = self.account.engine.people.get(&identity(words(&locked.event["sender"])))?.is_listed();
+        self.changes.extend(self.sealed.keep_locked(&self.account.state(), &locked, is_listed)?);
+        Ok(())
+    }
+
+    fn put_off(&mut self, error: &anyhow::Error) {
+        tracing::warn!("a Matrix event is put off: {error:#}");
+        self.has_put_off = true;
     }
 
     pub fn read_state(&mut self, room: &str, record: &mut RoomRecord, event: &Value) {
@@ -137,18 +143,11 @@ impl<'a> Batch<'a> {
         self.add(words(&event["event_id"]).into(), events);
     }
 
-    async fn read_encrypted(&mut self, locked: LockedEvent) -> Result<()> {
-        if self.open(&locked).await? {
-            return Ok(());
-        }
-        let LockedEvent { address, event, .. } = &locked;
-        let Some(kept) = self.sealed.keep_locked(&self.account.state(), &locked)? else { return Ok(()) };
-        self.changes.push(kept);
+    fn tell_of_missing_key(&mut self, LockedEvent { address, event, .. }: &LockedEvent) {
         let to = identity(words(&event["sender"]));
         // All of a session's messages wait for the same key, so its sender is told once.
         let key = format!("locked {}", text::sha256(format!("{to} {}", event["content"]["session_id"])));
         self.add(key, vec![ChatEvent::Notice { room: address.clone(), to, phrase: Phrase::CannotDecrypt }]);
-        Ok(())
     }
 
     /// Reads those whose keys have come since, oldest first.
@@ -158,7 +157,7 @@ impl<'a> Batch<'a> {
         for (id, locked) in waiting {
             let is_too_old = self.account.engine.clock.now().since(locked.since) > KEY_PATIENCE;
             let outcome = if is_too_old { Ok(true) } else { self.open(&locked).await };
-            if self.unless_hopeless(outcome)? != Some(false) {
+            if outcome.inspect_err(|error| self.put_off(error)).unwrap_or(false) {
                 self.changes.push(LOCKED.remove(id));
             }
         }
@@ -167,14 +166,23 @@ impl<'a> Batch<'a> {
 
     /// False while its key is missing.
     async fn open(&mut self, LockedEvent { room, address, event, .. }: &LockedEvent) -> Result<bool> {
+        let sender = words(&event["sender"]);
+        if event["type"] != "m.room.encrypted" {
+            match event["type"] == "m.reaction" {
+                _ if self.keys.has_changed(sender).await? => self.warn(room, sender, Phrase::KeysNotAccepted)?,
+                true => self.read_reaction(room, address.clone(), event)?,
+                false => self.read_message(room, address, event, false).await?,
+            }
+            return Ok(true);
+        }
         match Box::pin(self.keys.decrypt(room, event)).await? {
             Opened::Locked => return Ok(false),
             Opened::Malformed => {}
-            Opened::Untrusted(phrase) => self.warn(room, words(&event["sender"]), phrase)?,
+            Opened::Untrusted(phrase) => self.warn(room, sender, phrase)?,
             Opened::Event(clear) => {
                 if let Some(read) = self.sealed.note_read(&self.account.state(), &event["content"])? {
-                    self.changes.push(read);
                     self.read_message(room, address, &clear, true).await?;
+                    self.changes.push(read);
                 }
             }
         }
@@ -185,7 +193,14 @@ impl<'a> Batch<'a> {
         if !matches!(words(&event["type"]), "m.room.message" | "m.sticker") {
             return Ok(());
         }
-        let reader = MessageReader { account: self.account, names: self.names, room, address, is_encrypted };
+        let reader = MessageReader {
+            account: self.account,
+            names: self.names,
+            room,
+            address,
+            is_encrypted,
+            is_impatient: self.is_impatient,
+        };
         let Some(said) = reader.read(event).await? else { return Ok(()) };
         if address.person().is_some() {
             self.changes.push(DIRECT_ROOMS.put(words(&event["sender"]), &room.into()));

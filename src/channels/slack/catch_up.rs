@@ -26,7 +26,9 @@ pub fn marks(state: &ChannelState, channel: &str, message: &Value, is_caught_up:
     if !is_caught_up {
         return Ok(Vec::from_iter(overall.filter(|_| last.is_none()).map(|overall| LAST.put(key, &overall.min(sent)))));
     }
-    Ok(vec![LAST.put(key, &sent.max(last.unwrap_or(0))), LAST.put("", &sent)])
+    // A reply that was also sent to the channel is in its history too.
+    let of_channel = (message["subtype"] == "thread_broadcast").then(|| LAST.put(channel, &sent));
+    Ok(of_channel.into_iter().chain([LAST.put(key, &sent.max(last.unwrap_or(0))), LAST.put("", &sent)]).collect())
 }
 
 /// What is not Slack's own refusal may pass.

@@ -2,7 +2,7 @@
 
 use super::catch_up;
 use super::config::{PROFILE, group, identity, room_of};
-use super::messages::{Description, MessageReader};
+use super::messages::{Description, MessageReader, micros};
 use super::readers::Member;
 use super::render::typed;
 use super::workspace::{DIRECT_CHANNELS, Me, Workspace};
@@ -14,7 +14,9 @@ use circlet_core::chat_command::{ChatCommand, CommandName};
 use circlet_core::input::Input;
 use circlet_core::request::Press;
 use circlet_harness::channel::{ChatEvent, Inbound, Update};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// The app's one slash command. Slack keeps names such as `/invite` and `/status` for itself.
@@ -24,6 +26,8 @@ pub struct Envelopes<'a> {
     pub workspace: &'a Arc<Workspace>,
     pub reader: &'a MessageReader,
     pub me: &'a Me,
+    /// By channel and thread: the last message that was stored before the gap in front of it was filled.
+    pub held_marks: Mutex<HashMap<(String, String), Value>>,
 }
 
 impl Envelopes<'_> {
@@ -77,7 +81,22 @@ impl Envelopes<'_> {
         if let Some(user) = message["user"].as_str().filter(|_| channel.starts_with('D')) {
             changes.push(DIRECT_CHANNELS.put(user, &channel.into()));
         }
-        self.workspace.engine.intake.take_updates_with(PROFILE, vec![update], &changes).await.map(drop)
+        self.workspace.engine.intake.take_updates_with(PROFILE, vec![update], &changes).await?;
+        if !is_caught_up {
+            let mut held = self.held_marks.lock();
+            let last = held.entry((channel.into(), words(&message["thread_ts"]).into())).or_default();
+            if micros(&message["ts"]) > micros(&last["ts"]) && message["subtype"] != "message_changed" {
+                *last = json!({"ts": message["ts"], "thread_ts": message["thread_ts"], "subtype": message["subtype"]});
+            }
+        }
+        Ok(())
+    }
+
+    pub fn move_held_marks(&self) -> Result<()> {
+        let (state, mut held) = (self.workspace.state(), Vec::from_iter(self.held_marks.lock().drain()));
+        held.sort_by_key(|(_, message)| micros(&message["ts"]));
+        held.iter()
+            .try_for_each(|((channel, _), message)| state.save(&catch_up::marks(&state, channel, message, true)?))
     }
 
     async fn change_of_readers(&self, event: &Value) -> Option<ChatEvent> {

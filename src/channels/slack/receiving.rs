@@ -28,7 +28,7 @@ pub async fn receive(workspace: Arc<Workspace>, faults: Arc<Faults>) {
         owner::announce(&workspace.engine, PROFILE, &me.name).await.map(|()| me)
     };
     let (me, reader) = (faults.retry(connect).await, MessageReader::new(workspace.clone()));
-    let envelopes = Envelopes { workspace: &workspace, reader: &reader, me };
+    let envelopes = Envelopes { workspace: &workspace, reader: &reader, me, held_marks: Default::default() };
     let mut last = None;
     loop {
         // Slack wants the next socket open before the last is closed.
@@ -76,6 +76,8 @@ async fn serve(socket: &mut Socket, envelopes: &Envelopes<'_>) -> Result<()> {
             sleep(CATCH_UP_AGAIN_AFTER).await;
         }
         is_caught_up.store(true, Ordering::Relaxed);
+        // A mark that is behind costs only a second look at messages that are known.
+        let _ = envelopes.move_held_marks();
         std::future::pending().await
     };
     // A press is not sent again, so what has come is stored even if the socket breaks.
