@@ -35,8 +35,6 @@ const LOOKING_VERBS: &str =
     "status show cat is-active is-enabled is-failed list-units ps logs log inspect stats top get describe list diff";
 /// Programs that change the files they are given. The sandbox does not stop a change of mode, owner or time.
 const CHANGING_PROGRAMS: &str = "chmod chown chgrp chattr setfacl touch rm rmdir unlink shred truncate mv tee";
-/// The long options with which `curl` may change something on a server.
-const SENDING_OPTIONS: [&str; 5] = ["--request", "--data", "--json", "--form", "--upload-file"];
 
 /// The rule that forbids the call, if there is one.
 pub(super) fn rule_against(call: &Facts, map: &PathMap, protected_names: &[String]) -> Option<Rule> {
@@ -187,11 +185,21 @@ fn asks_for_status(command: &SimpleCommand) -> bool {
     verb.is_some_and(|verb| text::lists(LOOKING_VERBS, verb))
 }
 
-/// Whether it has `-delete`, or is a `curl` that sends data.
+/// Whether it has an option with which a program that usually only looks writes a file, runs another, or sends data.
 fn has_changing_option(command: &SimpleCommand) -> bool {
-    let is_curl = command.program() == "curl";
-    let sends = |word: &str| has_flag(word, "XdFT") || SENDING_OPTIONS.iter().any(|option| word.starts_with(option));
-    command.words.iter().any(|word| word == "-delete" || (is_curl && sends(word)))
+    let (letters, options): (&str, &[&str]) = match command.program() {
+        "curl" => {
+            ("XdFToOK", &["--request", "--data", "--json", "--form", "--upload-file", "--output", "--remote-name"])
+        }
+        "sort" => ("o", &["--output", "--compress-program"]),
+        "find" => ("", &["-fprint", "-fls"]),
+        "rg" => ("", &["--pre"]),
+        // Its second operand is where it writes.
+        "uniq" => return command.arguments().iter().filter(|word| !word.starts_with('-')).count() > 1,
+        _ => ("", &[]),
+    };
+    let changes = |word: &str| has_flag(word, letters) || options.iter().any(|option| word.starts_with(option));
+    command.words.iter().any(|word| word == "-delete" || changes(word))
 }
 
 /// Whether `text` has `name` as a whole word: "shop" is in "shop.service" but not in "workshop" or "shop-test".
@@ -199,4 +207,25 @@ fn has_whole_word(text: &str, name: &str) -> bool {
     let (text, name) = (text.to_lowercase(), name.to_lowercase());
     let joins = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
     text.match_indices(&name).any(|(at, _)| !text[..at].ends_with(joins) && !text[at + name.len()..].starts_with(joins))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_usually_looks_does_not_when_it_is_told_to_write() {
+        let looks = |line: &str| {
+            only_looks(&SimpleCommand { words: line.split(' ').map(String::from).collect(), ..Default::default() })
+        };
+        for (looking, writing) in [
+            ("sort -u a", "sort -uo b a"),
+            ("uniq -c a", "uniq a b"),
+            ("curl -s a", "curl -so b a"),
+            ("find . -print", "find . -fprint b"),
+            ("rg x", "rg --pre=rm x"),
+        ] {
+            assert!(looks(looking) && !looks(writing), "{writing}");
+        }
+    }
 }
