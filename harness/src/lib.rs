@@ -1,6 +1,6 @@
 //! Circlet's use cases, its store, the guard's road, tools, turns and background work.
 //!
-//! It knows no chat service by name, and nothing of HTTP routes, HTML or the terminal. Adapters get an
+//! It knows no chat service's API, and nothing of HTTP routes, HTML or the terminal. Adapters get an
 //! [`engine::Engine`], hand it inputs, and are handed what to deliver.
 
 // First, because the files that other modules mount from it use its macro.

@@ -15,7 +15,6 @@ use circlet_core::person::Person;
 use circlet_core::phrases::{Language, Phrase};
 use circlet_core::post::{Button, Content};
 use circlet_core::request::Press;
-use circlet_core::room::Room;
 use circlet_core::{mask, text};
 use serde_json::json;
 use std::collections::HashSet;
@@ -109,19 +108,9 @@ fn list_line(db: &Db, list: &List, turn: TurnId, language: Language) -> Result<S
     })
 }
 
-/// The turn's room, if this person may act on its receipts: an owner, or its speaker while still as trusted and there.
-pub(crate) fn room_if_theirs(db: &Db, by: &Person, turn: TurnId) -> Result<Option<Room>> {
-    let Some(turn) = store::turns::find(db, turn)? else { return Ok(None) };
-    let Some(room) = store::rooms::find(db, &turn.room)? else { return Ok(None) };
-    let is_speaker = by.identity == turn.identity
-        && rulings::is_still_trusted(db, &by.identity, turn.labels.speaker())?
-        && !store::movements::has_left(db, room.place, &by.identity)?;
-    Ok((is_speaker || by.is_owner()).then_some(room))
-}
-
 /// Why this person cannot undo that turn, if there is a reason. Later work on its files and lists must not be lost.
 pub(crate) fn objection_to_undo(db: &Db, by: &Person, turn: TurnId) -> Result<Option<Phrase>> {
-    if room_if_theirs(db, by, turn)?.is_none() {
+    if rulings::room_if_theirs(db, by, turn)?.is_none() {
         return Ok(Some(Phrase::NotYours));
     }
     let changes = latest_changes(db, turn)?;
@@ -135,7 +124,7 @@ pub(crate) fn objection_to_undo(db: &Db, by: &Person, turn: TurnId) -> Result<Op
 /// Shares a draft, if it is still what its receipt showed. Returns what to tell the person.
 pub(crate) fn share(db: &Db, workspace: &Path, by: &Person, id: ChangeId) -> Result<Phrase> {
     let change = match store::changes::get(db, id)? {
-        Some(change) if room_if_theirs(db, by, change.turn)?.is_some() => change,
+        Some(change) if rulings::room_if_theirs(db, by, change.turn)?.is_some() => change,
         _ => return Ok(Phrase::NotYours),
     };
     if !change.is_draft {

@@ -7,13 +7,14 @@ use crate::store::{self, Db, Wake};
 use anyhow::Result;
 use circlet_core::circle::Circle;
 use circlet_core::identity::Identity;
-use circlet_core::ids::RoomId;
+use circlet_core::ids::{RoomId, TurnId};
 use circlet_core::job::JobState;
 use circlet_core::labels::Labels;
 use circlet_core::person::Person;
 use circlet_core::phrases::{Language, Phrase};
 use circlet_core::post::{Content, Post, Readers};
 use circlet_core::request::{Request, Ruling};
+use circlet_core::room::Room;
 use circlet_core::turn_log::TurnState;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -104,4 +105,14 @@ pub(crate) fn withdraw_where(
         }
     }
     Ok(rooms)
+}
+
+/// The turn's room, if this person may act on its receipts: an owner, or its speaker while still as trusted and there.
+pub(crate) fn room_if_theirs(db: &Db, by: &Person, turn: TurnId) -> Result<Option<Room>> {
+    let Some(turn) = store::turns::find(db, turn)? else { return Ok(None) };
+    let Some(room) = store::rooms::find(db, &turn.room)? else { return Ok(None) };
+    let is_speaker = by.identity == turn.identity
+        && is_still_trusted(db, &by.identity, turn.labels.speaker())?
+        && !store::movements::has_left(db, room.place, &by.identity)?;
+    Ok((is_speaker || by.is_owner()).then_some(room))
 }

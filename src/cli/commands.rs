@@ -1,7 +1,8 @@
 //! The commands and their flags, and which module answers each.
 
 use super::{
-    bench, bridge, claude, doctor, engage, extensions, init, later, lists, memory, nodes, oversight, people, update,
+    bench, bridge, claude, doctor, engage, extensions, init, later, lists, memory, nodes, oversight, passes, people,
+    update,
 };
 use crate::output::Output;
 use crate::terminal::{self, TerminalOptions};
@@ -62,10 +63,10 @@ enum Command {
     Trust(people::Trust),
     /// Manage the tokens of agents and of /metrics
     #[command(subcommand)]
-    Token(people::Token),
+    Token(passes::Token),
     /// Manage sign-in to the web portal
     #[command(subcommand)]
-    Portal(people::Portal),
+    Portal(passes::Portal),
     /// Show, check and question the policy
     #[command(subcommand)]
     Policy(oversight::PolicyCommand),

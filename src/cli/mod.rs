@@ -13,6 +13,7 @@ mod lists;
 mod memory;
 mod nodes;
 mod oversight;
+mod passes;
 mod people;
 mod progress;
 mod requests;

@@ -1,6 +1,7 @@
 //! Reads what is to be imported: JSON Lines, a Telegram Desktop export or documents.
 
 use super::import_documents as documents;
+use super::import_telegram;
 use anyhow::{Context, Result, bail, ensure};
 use chrono_tz::Tz;
 use circlet_core::identity::Identity;
@@ -58,7 +59,9 @@ pub fn read(path: &Path, zone: Tz) -> Result<Vec<Item>> {
 
 pub(super) fn parse(content: &str, name: &str, zone: Tz) -> Result<Vec<Item>> {
     match serde_json::from_str::<Value>(content) {
-        Ok(export) if export["messages"].is_array() || export["chats"].is_object() => telegram(&export, zone),
+        Ok(export) if export["messages"].is_array() || export["chats"].is_object() => {
+            import_telegram::read(&export, zone)
+        }
         Ok(Value::Array(rows)) => json_array(&rows, name, zone),
         Err(error) if is_multiline_json(content) => bail!(error),
         _ => json_lines(content, name, zone),
@@ -96,7 +99,7 @@ fn line_item(line: &str, thread: &str, zone: Tz) -> Result<Item> {
     }
 }
 
-fn string_or_number(value: &Value) -> Option<String> {
+pub(super) fn string_or_number(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Number(number) => Some(number.to_string()),
@@ -130,105 +133,4 @@ fn row_item(row: &Value, thread: &str, zone: Tz) -> Result<Item> {
     };
     let source_id = field("source_id").or(field("id")).and_then(string_or_number);
     Ok(Item { thread: thread.into(), source_id, time, author, text: text.into(), voice, form })
-}
-
-/// An export is one chat, or a whole account with lists of chats.
-fn telegram(export: &Value, zone: Tz) -> Result<Vec<Item>> {
-    let listed =
-        ["chats", "left_chats"].into_iter().flat_map(|key| export[key]["list"].as_array().into_iter().flatten());
-    let mut items = Vec::new();
-    for chat in listed.chain([export]) {
-        for message in chat["messages"].as_array().into_iter().flatten() {
-            if message["type"] == "message" {
-                items.push(telegram_item(chat, message, zone)?);
-            }
-        }
-    }
-    Ok(items)
-}
-
-fn telegram_item(chat: &Value, message: &Value, zone: Tz) -> Result<Item> {
-    let time = match string_or_number(&message["date_unixtime"]).or(string_or_number(&message["date"])) {
-        Some(time) => Some(Moment::parse(&time, zone).with_context(|| format!("message {}", message["id"]))?),
-        None => None,
-    };
-    Ok(Item {
-        thread: format!("telegram-{}", chat["id"]),
-        source_id: string_or_number(&message["id"]),
-        time,
-        author: string_or_number(&message["from"]).or(string_or_number(&message["from_id"])).unwrap_or_default(),
-        text: [telegram_text(message)]
-            .into_iter()
-            .chain(telegram_extras(message))
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim()
-            .into(),
-        voice: telegram_voice(message),
-        form: Form::Message,
-    })
-}
-
-/// The message's text, with each link's address in brackets after it.
-fn telegram_text(message: &Value) -> String {
-    let text_of = |piece: &Value| {
-        let text = piece.as_str().or(piece["text"].as_str()).unwrap_or_default();
-        match piece["href"].as_str() {
-            Some(href) => format!("{text} ({href})"),
-            None => text.to_owned(),
-        }
-    };
-    match (&message["text_entities"], &message["text"]) {
-        (Value::Array(pieces), _) if !pieces.is_empty() => pieces.iter().map(text_of).collect(),
-        (_, Value::Array(pieces)) => pieces.iter().map(text_of).collect(),
-        (_, whole) => text_of(whole),
-    }
-}
-
-/// What a message shares besides its text.
-fn telegram_extras(message: &Value) -> impl Iterator<Item = String> {
-    let joined = |object: &Value, fields: &[&str]| {
-        let values =
-            fields.iter().filter_map(|field| string_or_number(&object[field])).filter(|value| !value.is_empty());
-        values.collect::<Vec<_>>().join(" ")
-    };
-    let listed = |object: &Value, title: &str, line: &dyn Fn(&Value) -> String| {
-        let lines = object["answers"].as_array().into_iter().flatten().map(line);
-        object[title].as_str().into_iter().map(String::from).chain(lines).collect::<Vec<_>>().join("; ")
-    };
-    let place = format!(
-        "{} {}",
-        joined(message, &["place_name", "address"]),
-        joined(&message["location_information"], &["latitude", "longitude"])
-    );
-    let extras = [
-        (
-            "Poll",
-            listed(&message["poll"], "question", &|answer| {
-                format!("{} ({} votes)", joined(answer, &["text"]), answer["voters"])
-            }),
-        ),
-        ("Checklist", listed(&message["todo_list"], "title", &|task| joined(task, &["text"]))),
-        ("Contact", joined(&message["contact_information"], &["first_name", "last_name", "phone_number"])),
-        ("Place", place),
-        ("File", if message.get("sticker_emoji").is_some() { String::new() } else { joined(message, &["file_name"]) }),
-    ];
-    extras
-        .into_iter()
-        .filter(|(_, words)| !words.trim().is_empty())
-        .map(|(kind, words)| format!("[{kind}: {}]", words.trim()))
-}
-
-fn telegram_voice(message: &Value) -> Voice {
-    // The sender did not write what they forwarded or sent through a bot, nor a contact's or a place's name.
-    if ["forwarded_from", "via_bot", "contact_information", "place_name"]
-        .iter()
-        .any(|field| message.get(field).is_some())
-    {
-        return Voice::Unknown;
-    }
-    match message["from_id"].as_str().and_then(|id| id.strip_prefix("user")?.parse::<i64>().ok()) {
-        Some(id) => Voice::Person(Identity::chat("tg", id)),
-        None => Voice::Unknown,
-    }
 }

@@ -6,6 +6,7 @@ mod evaluation;
 mod forgetting;
 pub mod import;
 mod import_documents;
+mod import_telegram;
 mod importing;
 mod learner;
 mod library;

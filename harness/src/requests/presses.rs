@@ -4,7 +4,7 @@ use crate::audit::{self, AuditEvent};
 use crate::channel::Channels;
 use crate::people::{self, TrustChange};
 use crate::store::{self, Db};
-use crate::{grants, receipts, relays, rulings};
+use crate::{grants, relays, rulings};
 use anyhow::Result;
 use circlet_core::chat_command::{ChatCommand, CommandName};
 use circlet_core::circle::Circle;
@@ -84,7 +84,7 @@ fn pass_on(
     argument: String,
 ) -> Result<PressOutcome> {
     let Some(turn) = turn else { return Ok(Err(PressRefusal::AlreadyDecided)) };
-    let Some(room) = receipts::room_if_theirs(db, presser, turn)? else { return Ok(Err(PressRefusal::NotYours)) };
+    let Some(room) = rulings::room_if_theirs(db, presser, turn)? else { return Ok(Err(PressRefusal::NotYours)) };
     command_in(db, presser, room.id, ChatCommand::new(name, argument))
 }
 
