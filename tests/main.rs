@@ -29,3 +29,4 @@ mod spine;
 mod telegram;
 mod terminal;
 mod together;
+mod walk_through;
