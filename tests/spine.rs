@@ -60,7 +60,8 @@ fn the_owners_first_request_has_every_tool_in_11_kb_and_its_front_stays_the_same
         club.ask(OWNER, &[]);
     }
     let seen = club.model.seen();
-    assert_eq!(seen[0].tools().len(), 30);
+    // The browser is there only where Chromium is.
+    assert_eq!(seen[0].tools().into_iter().filter(|tool| *tool != "browser").count(), 31);
     assert!(seen[0].0.to_string().len() < 11_000);
     assert_eq!((&seen[0].0["tools"], &seen[0].messages()[0]), (&seen[1].0["tools"], &seen[1].messages()[0]));
 }
