@@ -1,5 +1,6 @@
 //! Tells the linker two things that make a start cheaper and an idle server smaller.
 
+use std::collections::BTreeSet;
 use std::env::var;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -35,10 +36,18 @@ fn glibc_version() -> Option<(u32, u32)> {
 fn start_up_code_first() -> Option<String> {
     let folder = PathBuf::from(var("OUT_DIR").ok()?);
     let names = std::fs::read_to_string(START_UP_CODE).ok()?;
-    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    let placed = |name: &str| format!(".text.{name}* .text.unlikely.{name}*\n");
+    let exact: String = names.lines().map(placed).collect();
+    // Another compiler gives other hashes. Without its hash a name fits all of a generic function's copies, so these go
+    // second.
+    let stems: BTreeSet<_> = names.lines().filter_map(|name| Some(name.rsplit_once("17h")?.0)).collect();
+    let similar: String = stems.into_iter().map(|stem| placed(&format!("{stem}17h"))).collect();
     let script = folder.join("start-up.ld");
-    std::fs::write(&script, format!("SECTIONS {{ .text.start_up : {{ *({sections}) }} }} INSERT BEFORE .text;"))
-        .ok()?;
+    std::fs::write(
+        &script,
+        format!("SECTIONS {{ .text.start_up : {{ *({exact}) *({similar}) }} }} INSERT BEFORE .text;"),
+    )
+    .ok()?;
     let argument = format!("-T{}", script.display());
     links_with(&argument, &folder)?.then_some(argument)
 }
