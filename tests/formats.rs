@@ -129,3 +129,49 @@ fn a_file_from_format_1_is_labelled_by_who_could_write_where_it_lies() {
         assert_eq!((talk.saw("from before labels"), club.file("mark").exists()), (true, is_trusted), "{path}");
     }
 }
+
+#[test]
+fn a_migration_that_is_killed_at_any_moment_loses_nothing_and_leaves_only_whole_backups() {
+    let club = home_from("format-1-full");
+    let count = |file: PathBuf| {
+        rusqlite::Connection::open(file)
+            .unwrap()
+            .query_row("SELECT count(*) FROM records", [], |row| row.get::<_, i64>(0))
+            .unwrap()
+    };
+    let more = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 30000)
+                INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text)
+                SELECT 1, 1, 'direct', 1, 1, 'message', 'P', n, 'w' || n FROM numbers";
+    rusqlite::Connection::open(club.home("circlet.db")).unwrap().execute(more, []).unwrap();
+    let (before, mut delays) =
+        (count(club.home("circlet.db")), std::iter::successors(Some(5), |delay| Some(delay * 5 / 4)));
+    loop {
+        let mut command = club.command(&["trust", "list"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+        pause(delays.next().unwrap());
+        command.kill().unwrap();
+        if let Some(code) = command.wait().unwrap().code() {
+            break assert_eq!(code, 0);
+        }
+    }
+    club.run(&["audit", "verify"]);
+    let backups = std::fs::read_dir(club.home("backups")).unwrap().map(|entry| entry.unwrap().path());
+    let counts: Vec<_> = backups.chain([club.home("circlet.db")]).map(count).collect();
+    assert!(counts.len() > 1 && counts.iter().all(|count| *count == before), "{counts:?}");
+}
+
+#[test]
+fn a_home_of_format_11_goes_on_with_its_people_lists_and_requests() {
+    use full::*;
+    let mut club = home_from("format-11");
+    club.run(&["audit", "verify"]);
+    assert_eq!(club.column(&["trust", "enrol"], "circle"), [3]);
+    assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);
+    club.telegram.set_members(GROUP, &[OWNER, BOARD, INSIDER]);
+    club.serve();
+    assert!(club.order(INSIDER, GROUP, "/lists rota").contains("bilge pump"));
+    assert!(club.order(INSIDER, INSIDER, "/whoami").contains("insiders circle"));
+    let search = [call("memory_search", json!({"query": "boat"}))];
+    assert_eq!([OTHER_BOARD, INSIDER].map(|who| club.ask(who, &search).saw("Seaspray")), [true, false]);
+    club.telegram.press(OWNER, "rule 1 once");
+    wait_until("the parked act", || club.read("approved") == "yes\n");
+}

@@ -25,6 +25,7 @@ pub mod movements;
 pub mod mutes;
 pub(crate) mod nodes;
 pub mod notes;
+mod opening;
 pub mod outbox;
 pub mod passes;
 pub mod people;
