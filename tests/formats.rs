@@ -168,7 +168,8 @@ fn a_home_of_format_11_goes_on_with_its_people_lists_and_requests() {
     assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);
     club.telegram.set_members(GROUP, &[OWNER, BOARD, INSIDER]);
     club.serve();
-    assert!(club.order(INSIDER, GROUP, "/lists rota").contains("bilge pump"));
+    club.order(INSIDER, GROUP, "/lists rota");
+    club.telegram.expect(GROUP, "bilge pump");
     assert!(club.order(INSIDER, INSIDER, "/whoami").contains("insiders circle"));
     let search = [call("memory_search", json!({"query": "boat"}))];
     assert_eq!([OTHER_BOARD, INSIDER].map(|who| club.ask(who, &search).saw("Seaspray")), [true, false]);

@@ -337,3 +337,22 @@ fn an_approved_command_has_the_owners_sandbox_whatever_the_inbox_holds() {
     club.decide("Allow once");
     assert_eq!(talk.answered().results(), ["made\n"]);
 }
+
+#[test]
+fn adding_a_line_to_a_file_takes_on_none_of_its_words_and_cleans_none() {
+    let club =
+        Club::start("", "circle.board = { tools = ['bash'], commands = ['*'], read = ['out'], write = ['out'] }");
+    club.put("out/keep", "");
+    club.ask(BOARD, &[bash("echo first >> out/log")]);
+    for (command, influence) in [
+        ("echo 'second one' >> out/log", 1),
+        ("echo $(<out/log)", 2),
+        ("echo third >> out/log; cat out/log", 2),
+        ("echo out/*", 2),
+    ] {
+        club.order(OWNER, OWNER, "/new");
+        club.ask(OWNER, &[bash(command)]);
+        assert_eq!(club.last_turn()["influence"], influence, "{command}");
+    }
+    assert_eq!(club.read("out/log"), "first\nsecond one\nthird\n");
+}

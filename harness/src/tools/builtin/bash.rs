@@ -94,10 +94,18 @@ impl Tool for Bash {
         if reach.keeps_files_private && trace.labelled > 0 {
             output.text += "\n[The files that it changed stay private to this chat until the owner vouches for them.]";
         }
+        // The file that it adds to keeps its authors, but none of their words reach the turn.
+        let read = if only_echoes(&line.text) { Authorship::trusted() } else { trace.read };
         Ok(output
-            .attributed(trace.read, Phrase::CauseCommandFile.to_store(&[]))
+            .attributed(read, Phrase::CauseCommandFile.to_store(&[]))
             .attributed(fetched, Phrase::CauseCommandNetwork.to_store(&[])))
     }
+}
+
+/// Whether it is one `echo` of fixed words, perhaps into a file. With only these letters the shell can do nothing else.
+fn only_echoes(command: &str) -> bool {
+    command.starts_with("echo ")
+        && command.chars().all(|letter| letter.is_alphanumeric() || " >.,:/_-+='\"".contains(letter))
 }
 
 fn sandbox_hint(output: &str, reach: &Reach, context: &CallContext) -> Option<String> {
