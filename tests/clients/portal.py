@@ -92,6 +92,7 @@ def look(page, name):
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
             if SCREENSHOTS:
+                page.evaluate("scrollTo(0, 0)")
                 page.screenshot(path=f"{SCREENSHOTS}/{name}-{size['width']}-{scheme}.png", full_page=True)
             # A scheme changes only the colours, and a size only the layout.
             if (size == PHONE) == (scheme == "dark"):
