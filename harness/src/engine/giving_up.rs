@@ -20,8 +20,9 @@ use tokio::sync::{Mutex, MutexGuard};
 
 /// A call that the process has died in this often is the likely cause.
 const MAX_CUT_CALLS: i64 = 5;
-/// Elsewhere a turn may merely have been waiting while something else ended the process.
-const MAX_RESTARTS: i64 = 20;
+/// Elsewhere a turn may merely have been waiting while something else ended the process. Behind a backlog, dozens of
+/// short runs in a row can pass before it gets its turn at the model.
+const MAX_RESTARTS: i64 = 200;
 /// From here on turns go on one at a time, so that one which ends the process does not take the blameless with it.
 const RESTARTS_BEFORE_SUSPICION: i64 = 10;
 const SUSPECTS_PATIENCE: Duration = Duration::from_secs(30);
