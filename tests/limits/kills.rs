@@ -107,7 +107,15 @@ fn a_turn_that_never_gets_a_step_further_is_given_up_and_its_room_goes_on() {
         None
     });
     club.send(BOARD, &[]);
-    for calls in 1..=21 {
+    wait_until("the first call", || club.model.seen().len() == 1);
+    club.kill();
+    // As if most of its 200 restarts were over.
+    rusqlite::Connection::open(club.home("circlet.db"))
+        .unwrap()
+        .execute("UPDATE turns SET restarts = 195", [])
+        .unwrap();
+    club.serve();
+    for calls in 2..=6 {
         wait_until("the call", || club.model.seen().len() == calls);
         club.serve();
     }
