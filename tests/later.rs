@@ -40,6 +40,12 @@ fn a_reminder_is_confirmed_by_code_in_the_persons_zone_and_comes_as_written() {
     bring_forward(&club);
     wait_until("the reminder", || club.telegram.to(INSIDER).last().unwrap().text == "*tea*");
     assert_eq!(club.model.seen().len(), calls);
+
+    let next = club.ask(INSIDER, &[]);
+    let seen = club.model.seen_for(&next.key).remove(0);
+    let [.., reminder, request] = seen.messages() else { panic!("there is no history") };
+    assert_eq!((&reminder["role"], &reminder["content"]), (&json!("assistant"), &json!("*tea*")));
+    assert!(!request.to_string().contains("*tea*"), "it would be answered with the request");
 }
 
 #[test]

@@ -53,6 +53,13 @@ pub fn open_file(path: &Path) -> Result<Option<File>> {
     Ok(Some(file))
 }
 
+/// As [`open_file`], for all of a file that circlet has saved.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut open_file(path)?.context("it is gone")?, &mut bytes)?;
+    Ok(bytes)
+}
+
 /// Replaces the file whole or not at all, creating the folders above it.
 pub(crate) fn replace_file(path: &Path, content: &[u8], permissions: Option<Permissions>) -> Result<()> {
     replace_from(path, content, permissions)

@@ -23,7 +23,6 @@ use circlet_core::request::Request;
 use circlet_core::time::{MINUTE, Moment};
 use circlet_core::{mask, text};
 use circlet_models::hygiene::TIME_HEADING;
-use std::path::Path;
 use std::time::Duration;
 
 pub(crate) const PERSONA: &str = "You are Circlet, an assistant that a group of people share. Answer in the person's language, \
@@ -148,7 +147,8 @@ impl Transcript<'_> {
 }
 
 fn block(record: Record, transcript: &mut Transcript, waiting: &[Request]) -> Block {
-    let note = |what: &str| vec![Message::user(format!("[{what}]\n{}", record.text))];
+    // As a person's message it would be joined to their next request, and be answered with it.
+    let unprompted = |why: &str| vec![Message::user(format!("[{why}]")), Message::assistant(record.text.clone())];
     let messages = match record.role {
         Role::Message => {
             // Only the tool's name: the arguments have the labels of the turn that waits.
@@ -168,9 +168,9 @@ fn block(record: Record, transcript: &mut Transcript, waiting: &[Request]) -> Bl
             messages
         }
         Role::Summary => vec![summary_note(&record.text)],
-        Role::Broadcast => note(&format!("You delivered this for {}", record.author)),
-        Role::Reminder => note("You delivered this reminder"),
-        Role::TaskResult => note("You delivered this result of scheduled work"),
+        Role::Broadcast => vec![Message::user(format!("[You delivered this for {}]\n{}", record.author, record.text))],
+        Role::Reminder => unprompted("A reminder was due"),
+        Role::TaskResult => unprompted("Scheduled work was due"),
         Role::Note | Role::HourDigest | Role::DayDigest | Role::Imported | Role::Notice => Vec::new(),
     };
     Block { record: Some(record.id), covers: record.covers.unwrap_or(record.id), messages }
@@ -206,7 +206,7 @@ pub(super) fn gather(
     earlier.extend(
         history.into_iter().map(|record| labelled(record).map(|record| block(record, &mut transcript, &waiting))),
     );
-    let pictures = checkpoint.pictures.iter().filter_map(|path| read_picture(path));
+    let pictures = checkpoint.pictures.iter().filter_map(|path| Picture::of(&confined::read_file(path).ok()?));
     Ok(Pieces {
         system: system(installation, db, context)?,
         earlier,
@@ -278,10 +278,4 @@ fn request(db: &Db, mut transcript: Transcript, checkpoint: &Checkpoint) -> Resu
         lines.push(Labelled::of_turn(prompt.clone(), &context.labels));
     }
     Ok(lines)
-}
-
-fn read_picture(path: &Path) -> Option<Picture> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut confined::open_file(path).ok()??, &mut bytes).ok()?;
-    Picture::of(&bytes)
 }
