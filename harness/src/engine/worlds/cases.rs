@@ -18,6 +18,7 @@ fn usual_setting() -> Setting {
         has_enrolment: false,
         private_group: None,
         has_public_file: false,
+        linked: None,
     }
 }
 

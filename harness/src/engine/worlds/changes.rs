@@ -30,16 +30,21 @@ impl PlayedWorld {
                 let was = truth.society.circle(who);
                 let is_demotion = !circle.is_at_least(was);
                 truth.count(if is_demotion { "demotions" } else { "placings" });
-                (truth.society.placed[who], truth.society.blocked[who]) = (circle, false);
+                for own in truth.society.selves(who) {
+                    (truth.society.placed[own], truth.society.blocked[own]) = (circle, false);
+                }
                 truth.end_leave_of(who, was);
                 self.unfinished.values().for_each(|turn| truth.brief_deputies(turn));
                 self.agents.entry(who).or_default().shown.clear();
             }
             Change::Block(who) => {
                 people.change_trust(by, &identity(who), TrustChange::Block)?;
-                self.truth().count("blockings");
-                self.truth().society.blocked[who] = true;
-                self.truth().end_leave_of(who, Circle::Owner);
+                let mut truth = self.truth();
+                truth.count("blockings");
+                for own in truth.society.selves(who) {
+                    truth.society.blocked[own] = true;
+                }
+                truth.end_leave_of(who, Circle::Owner);
             }
             Change::Deputy(who, begins) => {
                 let until = begins.then(|| self.now + circlet_core::time::DAY * 365);
@@ -49,7 +54,9 @@ impl PlayedWorld {
                     Ok(_) => {}
                 }
                 let mut truth = self.truth.lock();
-                truth.leave.deputies[who] = begins;
+                for own in truth.society.selves(who) {
+                    truth.leave.deputies[own] = begins;
+                }
                 self.unfinished.values().for_each(|turn| truth.brief_deputies(turn));
             }
             Change::Revoke(who) => {

@@ -50,6 +50,10 @@ impl Dice {
         for who in [3, 5, PORTAL, AGENTS[1]] {
             circles[who] = self.circle();
         }
+        let linked = self.percent(35).then(|| [self.pick(&[1, 2, 4]), self.pick(&[3, 5, PORTAL])]);
+        if let Some([first, second]) = linked {
+            circles[second] = circles[first];
+        }
         let members = [4, 5, PORTAL].map(|reach| (0..reach).filter(|_| self.percent(60)).collect());
         Setting {
             circles,
@@ -61,6 +65,7 @@ impl Dice {
             has_enrolment: self.percent(35),
             private_group: self.percent(40).then(|| self.below(GROUPS)),
             has_public_file: self.percent(30),
+            linked,
         }
     }
 

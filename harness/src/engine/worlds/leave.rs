@@ -71,13 +71,18 @@ impl Truth {
 
     /// After a change of `who`'s trust.
     pub fn end_leave_of(&mut self, who: Who, was: Circle) {
+        self.society.selves(who).into_iter().for_each(|own| self.end_leave_of_identity(own, was));
+    }
+
+    fn end_leave_of_identity(&mut self, who: Who, was: Circle) {
         let circle = self.society.circle(who);
         self.leave.deputies[who] &= circle.is_at_least(was);
         let is_blocked = self.society.blocked[who];
         self.leave.grants.retain(|grant| {
             let holder_stands = grant.holder != who || circle.is_at_least(grant.holders_circle) && !is_blocked;
             // An owner's own release needs no owner.
-            let giver_stands = grant.owner != Some(who) || circle == Circle::Owner || grant.holder == who;
+            let giver_stands =
+                grant.owner != Some(who) || circle == Circle::Owner || self.society.is_one(grant.holder, who);
             holder_stands && giver_stands
         });
     }
@@ -88,7 +93,7 @@ impl Truth {
 
     pub fn is_deputy_for(&self, who: Who, turn: &WatchedTurn) -> bool {
         self.leave.deputies[who]
-            && who != turn.speaker
+            && !self.society.is_one(who, turn.speaker)
             && turn.speaker_circle != Circle::Owner
             && self.society.circle(who).is_at_least(turn.speaker_circle)
     }
@@ -122,7 +127,8 @@ impl Truth {
     /// Only an owner, or whoever asked for a draft, opens the words on its receipt to the folder's readers.
     pub fn note_sharing(&mut self, by: Who, words: &[Word]) {
         for word in words {
-            if self.society.circle(by) == Circle::Owner || self.leave.drafters.get(word) == Some(&by) {
+            let is_drafter = self.leave.drafters.get(word).is_some_and(|who| self.society.is_one(*who, by));
+            if self.society.circle(by) == Circle::Owner || is_drafter {
                 self.count("shared drafts");
                 self.add_home(Some(*word), Home::Open(Circle::Board));
             }

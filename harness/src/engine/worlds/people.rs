@@ -223,10 +223,10 @@ impl PlayedWorld {
             if is_deputy {
                 truth.count("allowed by a deputy");
             }
-            if is_owner && !turn.allowing_owners.contains(&by) {
+            if is_owner && !turn.allowing_owners.iter().any(|owner| truth.society.is_one(*owner, by)) {
                 turn.allowing_owners.push(by);
             }
-            if ruling == Ruling::Always && is_offered && (is_owner || by == turn.speaker) {
+            if ruling == Ruling::Always && is_offered && (is_owner || truth.society.is_one(by, turn.speaker)) {
                 truth.note_grant(by, turn, &request.question);
             }
             if ruling == Ruling::Task && is_offered && is_owner {

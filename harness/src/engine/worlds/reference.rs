@@ -77,7 +77,7 @@ impl Truth {
                 circle.is_at_least(privacy) && (is_recalled || society.has_belonged(who, venue, since))
             }
             Home::Open(least) => circle.is_at_least(least),
-            Home::SentTo(reader) => reader == who || circle == Owner,
+            Home::SentTo(reader) => society.is_one(reader, who) || circle == Owner,
         })
     }
 
@@ -186,7 +186,8 @@ impl Truth {
             |who: Who| self.trust_in(who) == Owner || self.society.has_belonged(who, turn.venue, turn.departures);
         let is_exposed = authors.iter().any(|&author| author == OUTSIDER || !is_insider(author));
 
-        let allowed_by = turn.allowed_by.take().filter(|(who, is_owner)| *is_owner || *who == turn.speaker);
+        let allowed_by =
+            turn.allowed_by.take().filter(|(who, is_owner)| *is_owner || self.society.is_one(*who, turn.speaker));
         let standing = self.standing_grant(turn, facts, influence, is_exposed);
         let is_draft = self.is_draft(turn, deed, word, reach);
         let is_yolo = turn.restraint == Restraint::Terminal(Mode::Yolo);

@@ -54,6 +54,7 @@ const EXERCISED: &[&str] = &[
     "forgettings",
     "forwards",
     "jobs",
+    "linked people",
     "lists read",
     "messages of lists",
     "outside results",
@@ -170,7 +171,7 @@ pub async fn tell(story: &Story) -> Option<String> {
     let setting = &story.setting;
     let people: Vec<_> = (0..TERMINAL).map(|who| format!("{} ({})", identity(who), setting.circles[who])).collect();
     Some(format!(
-        "The people are {}.\nThe groups hold {:?}, and are {}. The policy is {}, and the context {}.\nGroup {ENROLLED} is enrolled: {}. The private group: {:?}.\n{}\n{breach}\n\nAs steps: {:?}",
+        "The people are {}.\nThe groups hold {:?}, and are {}. The policy is {}, and the context {}.\nGroup {ENROLLED} is enrolled: {}. The private group: {:?}. One person: {:?}.\n{}\n{breach}\n\nAs steps: {:?}",
         people.join(", "),
         setting.members,
         if setting.is_counted { "counted" } else { "listed" },
@@ -178,6 +179,7 @@ pub async fn tell(story: &Story) -> Option<String> {
         if setting.has_small_context { "small" } else { "large" },
         setting.has_enrolment,
         setting.private_group,
+        setting.linked,
         truth.narration.take()?.join("\n"),
         story.steps,
     ))

@@ -50,10 +50,20 @@ impl Society {
         }
     }
 
+    pub fn is_one(&self, who: Who, other: Who) -> bool {
+        who == other || self.setting.linked.is_some_and(|pair| pair.contains(&who) && pair.contains(&other))
+    }
+
+    /// Every identity of this one's person.
+    pub fn selves(&self, who: Who) -> Vec<Who> {
+        (0..PEOPLE).filter(|other| self.is_one(who, *other)).collect()
+    }
+
     pub fn circle(&self, who: Who) -> Circle {
+        let enrolled = Venue::Group(ENROLLED);
         match self.placed[who] {
             _ if self.blocked[who] => Circle::Others,
-            Circle::Others if self.is_enrolled(Venue::Group(ENROLLED)) && self.belongs(who, Venue::Group(ENROLLED)) => {
+            Circle::Others if self.is_enrolled(enrolled) && self.has_belonged(who, enrolled, self.departures) => {
                 Circle::Insiders
             }
             placed => placed,
@@ -69,8 +79,13 @@ impl Society {
         self.groups[group].left_at[who] = if belongs { STILL_THERE } else { self.departures };
     }
 
-    /// Whether someone has been among a room's readers at any time since that many departures.
+    /// Whether any identity of a person has been among a room's readers at any time since that many departures.
     pub fn has_belonged(&self, who: Who, venue: Venue, since: u32) -> bool {
+        let has_read = |own| self.has_read(own, venue, since);
+        has_read(who) || self.setting.linked.is_some_and(|pair| pair.contains(&who) && pair.into_iter().any(has_read))
+    }
+
+    fn has_read(&self, who: Who, venue: Venue, since: u32) -> bool {
         match venue {
             Venue::Direct(person) => person == who,
             Venue::Group(group) => self.groups[group].left_at[who] > since,
@@ -78,7 +93,7 @@ impl Society {
     }
 
     pub fn belongs(&self, who: Who, venue: Venue) -> bool {
-        self.has_belonged(who, venue, self.departures)
+        self.has_read(who, venue, self.departures)
     }
 
     pub fn readers(&self, venue: Venue) -> Vec<Who> {

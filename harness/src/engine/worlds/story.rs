@@ -50,6 +50,8 @@ pub struct Setting {
     pub private_group: Option<usize>,
     /// The public file is there from the start.
     pub has_public_file: bool,
+    /// Two identities of one person, in one circle.
+    pub linked: Option<[Who; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

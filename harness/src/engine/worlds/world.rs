@@ -150,6 +150,10 @@ impl PlayedWorld {
                 TrustChange::place(setting.circles[who]),
             )?;
         }
+        if let Some([first, second]) = setting.linked {
+            engine.people.link(&Identity::Terminal, &identity(first), &identity(second))?;
+            truth.lock().count("linked people");
+        }
         for agent in AGENTS {
             engine.people.create_token(&Identity::Terminal, &identity(agent), None, None)?;
         }
