@@ -213,23 +213,24 @@ fn fill(club: &mut Club, count: u32, sql: &str) {
 
 fn full_store() {
     let mut club = Club::start("digest.enabled = false", "");
-    for size in ["an empty store", "1,000,000 messages"] {
-        report(&format!("depth 1 with {size}"), owner_times(&club, "hello there", 100));
-        report(&format!("depth 1, searched, with {size}"), owner_times(&club, "describe w17 briefly", 100));
-        report(&format!("depth 2 with {size}"), owner_times(&club, "remember w17 and w3400", 100));
-        println!("memory with {size}: {}", memory(&club));
-        let words = ["'w' || (abs(random()) % (1 + abs(random()) % 20000))"; 12].join(" || ' ' || ");
-        let records = "INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text)";
-        if size.starts_with("an empty") {
-            fill(
-                &mut club,
-                1_000_000,
-                &format!("{records} SELECT 1, 1, 'direct', 1, 1, 'message', 'P11', n * 60000, {words}"),
-            );
+    let words = ["'w' || (abs(random()) % (1 + abs(random()) % 20000))"; 12].join(" || ' ' || ");
+    let records = "INSERT INTO records (room, place, kind, privacy, influence, role, author, time, text)";
+    let mut size = 0;
+    for more in [0, 100_000, 900_000] {
+        if more > 0 {
+            let values = format!("1, 1, 'direct', 1, 1, 'message', 'P11', (n + {size}) * 60000, {words}");
+            fill(&mut club, more, &format!("{records} SELECT {values}"));
             club.run(&["memory", "reindex"]);
             club.serve();
             pause(4000);
         }
+        size += more;
+        // Or the conversation, and with it every prompt, would be the filling's last records.
+        club.order(OWNER, OWNER, "/new");
+        report(&format!("not searched, {size} records"), owner_times(&club, "hello there", 100));
+        report(&format!("searched, {size} records"), owner_times(&club, "describe w17 briefly", 100));
+        report(&format!("recalling, {size} records"), owner_times(&club, "remember w17 and w3400", 100));
+        println!("memory with {size} records: {}", memory(&club));
     }
 }
 

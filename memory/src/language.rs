@@ -10,6 +10,8 @@ pub(crate) struct Lexicon {
     pub code: String,
     /// Words too common to index.
     pub stop: HashSet<String>,
+    /// Greetings and thanks.
+    pub courtesy: HashSet<String>,
     /// Phrases that ask for a time.
     pub when: Vec<String>,
     /// Words that state a time.
@@ -31,6 +33,7 @@ pub(crate) struct Lexicon {
 #[serde(default, deny_unknown_fields)]
 struct Lists {
     stop: String,
+    courtesy: String,
     when: Vec<String>,
     time: String,
     who: String,
@@ -66,6 +69,7 @@ impl Lexicon {
         Self {
             code,
             stop: set(&lists.stop),
+            courtesy: set(&lists.courtesy),
             when: lists.when,
             time: set(&lists.time),
             who: set(&lists.who),

@@ -1,6 +1,7 @@
 //! Finds the records that share more with a message than chance would explain: two of its words, and the larger the
 //! store, the rarer ones.
 
+use crate::language::LANGUAGES;
 use crate::terms::{most_words, query_terms, query_words, share_of_word};
 use crate::view::View;
 use anyhow::Result;
@@ -21,7 +22,10 @@ pub(crate) enum Strength {
 
 /// The ids, the least likely match first.
 pub(crate) fn matches(view: &View, text: &str, limit: usize, strength: Strength) -> Result<Vec<i64>> {
-    let words = query_words(text);
+    let words = match strength {
+        Strength::BeyondChance => without_courtesy(text),
+        Strength::Any => query_words(text),
+    };
     let (groups, named) = (query_terms(&words, words.iter()), view.named_authors(&words));
     let size = f64::from(view.size());
     let pairs = (groups.len() * groups.len().saturating_sub(1) / 2) as f64;
@@ -60,5 +64,24 @@ pub(crate) fn matches(view: &View, text: &str, limit: usize, strength: Strength)
 
 /// Whether a text has enough words to match anything strongly. It needs no index.
 pub fn could_match_strongly(text: &str) -> bool {
-    most_words(&query_words(text)) >= LEAST_WORDS
+    most_words(&without_courtesy(text)) >= LEAST_WORDS
+}
+
+fn without_courtesy(text: &str) -> Vec<String> {
+    let mut words = query_words(text);
+    words.retain(|word| LANGUAGES.iter().all(|language| !language.courtesy.contains(word)));
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_greeting_is_nothing_to_search_for() {
+        for text in ["Hello there, circlet!", "ok thanks Anna", "Привет, бот", "Bonjour et merci"] {
+            assert!(!could_match_strongly(text), "{text}");
+        }
+        assert!(could_match_strongly("Hello, where is the boat key?"));
+    }
 }

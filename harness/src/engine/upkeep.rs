@@ -4,7 +4,7 @@ use super::activity::RoomActivity;
 use crate::background::{self, Next};
 use crate::installation::Installation;
 use crate::recall::Recall;
-use crate::{posts, retention, store};
+use crate::{heap, posts, retention, store};
 use anyhow::Result;
 use circlet_core::phrases::Phrase;
 use circlet_core::time::{DAY, HOUR, MINUTE};
@@ -37,6 +37,7 @@ impl Upkeep {
         if last_tidied.is_none_or(|last| last.elapsed() >= HOUR) {
             *self.last_tidied.lock() = Some(Instant::now());
             self.tidy().await?;
+            heap::trim();
         }
         Ok(Next::After(MINUTE))
     }

@@ -82,10 +82,7 @@ pub(crate) fn get(db: &Db, id: RecordId) -> Result<Option<Record>> {
 
 /// Those of `ids` that still exist, in that order.
 pub(crate) fn existing(db: &Db, ids: &[RecordId]) -> Result<Vec<Record>> {
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    db.all("SELECT records.* FROM json_each(?) CROSS JOIN records ON records.id = value", [serde_json::to_string(ids)?])
+    ids.iter().filter_map(|id| get(db, *id).transpose()).collect()
 }
 
 pub(crate) fn last_id(db: &Db) -> Result<RecordId> {

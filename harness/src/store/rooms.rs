@@ -225,6 +225,10 @@ pub(crate) fn groups_of(db: &Db, member: &Identity) -> Result<HashSet<RoomId>> {
 /// A person's direct rooms: in each of their channels, and in the portal.
 pub(crate) fn direct_places(db: &Db, person: &Person) -> Result<Vec<RoomId>> {
     let addresses = person.identities().flat_map(|own| [Address::direct(own), Address::Portal(own.clone())]);
-    let sql = "SELECT DISTINCT rooms.id FROM json_each(?) CROSS JOIN rooms ON address = value";
-    db.values(sql, [addresses.collect::<Vec<_>>()])
+    let mut places = Vec::new();
+    for address in addresses {
+        let place = db.value("SELECT id FROM rooms WHERE address = ?", [address])?;
+        places.extend(place.filter(|place| !places.contains(place)));
+    }
+    Ok(places)
 }
