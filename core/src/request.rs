@@ -57,6 +57,12 @@ impl Request {
         }
     }
 
+    /// Whether its card belongs in this room of the person who asked.
+    pub fn is_own_card_in(&self, room: RoomId, person: &Person) -> bool {
+        let is_own = person.is(&self.identity) && person.circle.is_at_least(self.question.labels.circle());
+        is_own && (self.room == room || self.may_be_decided_by(person))
+    }
+
     /// A card shows what its turn has read, so a deputy gets none from a circle above their own.
     pub fn is_for_deputy(&self, person: &Person) -> bool {
         let RequestedCall { labels, rule, decider, steps, .. } = &self.question;

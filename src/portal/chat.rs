@@ -86,10 +86,7 @@ async fn entries(visitor: &Visitor, records: Vec<Record>) -> Result<Vec<ChatEntr
 /// The requests of this chat, and those from the visitor's other chats that are theirs to confirm.
 fn own_cards(visitor: &Visitor) -> Result<Vec<ShownCard>> {
     let (person, mut requests) = (&visitor.person, visitor.engine.requests.pending()?);
-    requests.retain(|request| {
-        let is_own = person.is(&request.identity) && person.circle.is_at_least(request.question.labels.circle());
-        is_own && (request.room == visitor.room.id || request.may_be_decided_by(person))
-    });
+    requests.retain(|request| request.is_own_card_in(visitor.room.id, person));
     requests.iter().map(|request| ShownCard::new(visitor, request)).collect()
 }
 

@@ -25,16 +25,16 @@ struct TasksPage {
 }
 
 pub async fn list(visitor: Visitor, Query(Wanted { skip, .. }): Query<Wanted>) -> Page {
-    let (later, person) = (&visitor.engine.later, &visitor.person);
+    let (later, person, viewer) = (&visitor.engine.later, &visitor.person, visitor.viewer()?);
     let show = |task: Task| {
         Ok(ShownTask {
             creator: visitor.name_of(&task.identity)?,
             readership: later.readership(person, &task)?,
-            may_cancel: person.is_owner() || person.is(&task.identity),
+            may_cancel: later.may_cancel(&task, person, &viewer)?,
             task,
         })
     };
-    let seen = later.tasks_seen_by(visitor.viewer()?).await?;
+    let seen = later.tasks_seen_by(viewer.clone()).await?;
     let mut tasks = seen.into_iter().skip(skip as usize).take(ROWS + 1).map(show).collect::<Result<_>>()?;
     page(TasksPage { paging: Paging::of(&visitor.uri, skip, &mut tasks), visitor, tasks })
 }

@@ -47,6 +47,10 @@ impl Later {
         })
     }
 
+    pub fn may_cancel(&self, task: &Task, by: &Person, viewer: &Viewer) -> Result<bool> {
+        self.installation.store.read(|db| tasks::may_cancel(db, task, &by.identity, by.is_owner(), viewer))
+    }
+
     pub fn cancel_task(&self, id: TaskId, by: &Person, viewer: &Viewer) -> Result<(), LaterError> {
         self.installation.store.try_write(|db| tasks::cancel_task(db, id, &by.identity, by.is_owner(), viewer))
     }

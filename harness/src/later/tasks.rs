@@ -130,6 +130,11 @@ fn ensure_allowed(db: &Db, row: &PolicyRow, person: &Person, new: &NewTask) -> R
 }
 
 /// An owner cancels any task. Others cancel their own, except that one in a group must be visible from here.
+pub(super) fn may_cancel(db: &Db, task: &Task, by: &Identity, is_owner: bool, viewer: &Viewer) -> Result<bool> {
+    let is_in_reach = sees_task(db, viewer, task)? || !store::rooms::get(db, task.room)?.is_group();
+    Ok(is_owner || store::people::get(db, by)?.is(&task.identity) && is_in_reach)
+}
+
 pub(crate) fn cancel_task(
     db: &Db,
     id: TaskId,
@@ -137,13 +142,10 @@ pub(crate) fn cancel_task(
     is_owner: bool,
     viewer: &Viewer,
 ) -> Result<(), LaterError> {
-    let task = store::tasks::get(db, id)?.ok_or(LaterError::NoSuchTask(id))?;
-    let is_in_reach = sees_task(db, viewer, &task)? || !store::rooms::get(db, task.room)?.is_group();
-    let may_cancel = is_owner || store::people::get(db, by)?.is(&task.identity) && is_in_reach;
-    if !may_cancel {
-        return Err(LaterError::NoSuchTask(id));
+    match store::tasks::get(db, id)? {
+        Some(task) if may_cancel(db, &task, by, is_owner, viewer)? => Ok(store::tasks::remove(db, id)?),
+        _ => Err(LaterError::NoSuchTask(id)),
     }
-    Ok(store::tasks::remove(db, id)?)
 }
 
 /// Starts a paused task again.
