@@ -206,6 +206,20 @@ fn a_hung_poll_is_dropped_and_a_conflict_is_explained() {
 }
 
 #[test]
+fn a_message_that_is_fetched_before_the_bot_is_known_waits_for_that() {
+    let mut club = Club::start("", "");
+    club.kill();
+    club.telegram.intercept(|method, _| (method == "getme").then(|| refusal(401, "Unauthorized")));
+    let talk = club.send(OWNER, &[]).key;
+    club.telegram.state().calls.clear();
+    club.serve();
+    wait_until("a second try", || club.telegram.calls("getme").len() > 1);
+    assert_eq!((club.telegram.calls("getupdates").len(), club.model.seen().len()), (1, 0));
+    club.telegram.intercept(|_, _| None);
+    club.telegram.expect(OWNER, &format!("did {talk}"));
+}
+
+#[test]
 fn a_webhook_takes_only_posts_with_its_secret() {
     let club = Club::start("telegram.webhook_url = 'https://bot.test/telegram'", "");
     let secret = wait_for("the registration", || club.telegram.calls("setwebhook").pop())["secret_token"]

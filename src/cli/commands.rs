@@ -13,7 +13,7 @@ use circlet_harness::backup;
 use circlet_harness::engine::Engine;
 use circlet_harness::home::Home;
 use circlet_sandbox::TURN_VARIABLE;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -42,7 +42,9 @@ pub struct Arguments {
     command_name: String,
 }
 
+// Deferred, a start builds only the command that it runs.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the bot, the portal, MCP and the gateway
     Serve,
@@ -147,7 +149,9 @@ impl Arguments {
 pub fn parse() -> Arguments {
     let given = |flag: &str| std::env::args_os().any(|argument| argument == flag);
     if given("--json") && (given("--help") || given("-h")) {
-        say!("{}", describe(&Arguments::command()));
+        let mut whole = Arguments::command();
+        whole.build();
+        say!("{}", describe(&whole, &[]));
         std::process::exit(0);
     }
     let matches = Arguments::command().get_matches();
@@ -155,7 +159,14 @@ pub fn parse() -> Arguments {
     Arguments { command_name: matches.subcommand_name().unwrap_or_default().into(), ..arguments }
 }
 
-fn describe(command: &clap::Command) -> Value {
+/// Without clap's own help and version, and without the arguments that it has copied from the command `above`.
+fn describe(command: &clap::Command, above: &[&clap::Arg]) -> Value {
+    let arguments: Vec<_> = command.get_arguments().collect();
+    let is_own = |argument: &&clap::Arg| {
+        let is_copy = above.iter().any(|outer| outer.is_global_set() && outer.get_id() == argument.get_id());
+        !is_copy && !matches!(argument.get_action(), ArgAction::Help | ArgAction::Version)
+    };
+    let inner = command.get_subcommands().filter(|inner| inner.get_name() != "help");
     let argument = |argument: &clap::Arg| {
         json!({
             "name": argument.get_id().as_str(),
@@ -167,8 +178,8 @@ fn describe(command: &clap::Command) -> Value {
     json!({
         "name": command.get_name(),
         "about": command.get_about().map(ToString::to_string),
-        "arguments": command.get_arguments().map(argument).collect::<Vec<_>>(),
-        "commands": command.get_subcommands().map(describe).collect::<Vec<_>>(),
+        "arguments": command.get_arguments().filter(is_own).map(argument).collect::<Vec<_>>(),
+        "commands": inner.map(|inner| describe(inner, &arguments)).collect::<Vec<_>>(),
     })
 }
 

@@ -17,8 +17,9 @@ use circlet_harness::channel::Receipt;
 use circlet_harness::engine::Engine;
 use circlet_harness::random;
 use serde_json::{Value, json};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::SetOnce;
 
 /// How far past its own time-out a poll may go before it counts as hung.
 const POLL_GRACE: Duration = Duration::from_secs(10);
@@ -27,7 +28,7 @@ pub struct UpdateReceiver {
     engine: Arc<Engine>,
     api: Api,
     config: TelegramConfig,
-    me: OnceLock<Me>,
+    me: SetOnce<Me>,
     /// Made anew at each start. A post with an old secret is refused, and Telegram sends it again.
     webhook_secret: String,
     faults: Faults,
@@ -39,45 +40,53 @@ impl UpdateReceiver {
             Some(Failure::Flood(wait)) => Some(*wait),
             _ => None,
         })?;
-        Ok(Self { engine, api, config, me: OnceLock::new(), webhook_secret: random::hex(24), faults })
+        Ok(Self { engine, api, config, me: SetOnce::new(), webhook_secret: random::hex(24), faults })
     }
 
     /// Connects, and receives for as long as the server runs.
     pub async fn run(self: Arc<Self>) {
-        let me = self.faults.retry(|| self.connect()).await;
-        tokio::join!(self.receive(me), menu::keep_menus(&self.api, &self.engine, me.id));
+        let introduce = async {
+            let me = self.faults.retry(|| self.connect()).await;
+            let id = me.id;
+            // Nothing else sets it.
+            let _ = self.me.set(me);
+            menu::keep_menus(&self.api, &self.engine, id).await
+        };
+        tokio::join!(self.receive(), introduce);
     }
 
-    async fn connect(&self) -> Result<&Me> {
+    async fn connect(&self) -> Result<Me> {
         let me = self.api.call(Method::GetMe, json!({})).await?;
         let (id, username) =
             me["id"].as_i64().zip(me["username"].as_str()).context("Telegram does not say who the bot is")?;
         owner::announce(&self.engine, PROFILE, username).await?;
-        Ok(self.me.get_or_init(|| Me { id, username: username.into() }))
+        Ok(Me { id, username: username.into() })
     }
 
-    async fn receive(&self, me: &Me) {
+    async fn receive(&self) {
         if let Some(url) = &self.config.webhook_url {
+            self.me.wait().await;
             let params = json!({"url": url, "secret_token": self.webhook_secret, "allowed_updates": updates::ALLOWED, "max_connections": 1});
             self.faults.retry(|| async { Ok(self.api.call(Method::SetWebhook, params.clone()).await?) }).await;
             return;
         }
         let mut offset = None;
         loop {
-            offset = self.faults.retry(|| self.poll(me, offset)).await;
+            offset = self.faults.retry(|| self.poll(offset)).await;
         }
     }
 
     /// Returns the offset that acknowledges this batch. Only the next poll uses it, since Telegram may restart its ids
     /// lower.
-    async fn poll(&self, me: &Me, offset: Option<i64>) -> Result<Option<i64>> {
+    async fn poll(&self, offset: Option<i64>) -> Result<Option<i64>> {
         let timeout = self.config.poll_timeout.0.clamp(Duration::from_secs(1), Duration::from_secs(50));
         let params = json!({"offset": offset, "timeout": timeout.as_secs(), "allowed_updates": updates::ALLOWED});
-        let updates = match self
-            .api
-            .call_within(timeout + POLL_GRACE.min(timeout * 2), Method::GetUpdates, params)
-            .await
-        {
+        let outcome = self.api.call_within(timeout + POLL_GRACE.min(timeout * 2), Method::GetUpdates, params).await;
+        // The first poll does not wait to hear who the bot is. Until that is known, `connect` reports what is wrong.
+        let is_early = !self.me.initialized();
+        let me = self.me.wait().await;
+        let updates = match outcome {
+            Err(_) if is_early => return Ok(offset),
             Err(failure) if failure.says("webhook is active") => {
                 self.api.call(Method::DeleteWebhook, json!({})).await?;
                 return Ok(offset);
