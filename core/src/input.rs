@@ -128,6 +128,9 @@ pub struct Quote {
     pub speaker: Option<Identity>,
     /// It is the bot's and over 48 hours old.
     pub is_old_answer: bool,
+    /// Circlet has fetched it with its own access, and it may be hidden from the person who replies.
+    #[serde(default)]
+    pub may_be_hidden: bool,
     /// Its file, which was not fetched when it was only talk.
     pub attachment: Option<Attachment>,
 }

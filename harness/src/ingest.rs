@@ -19,7 +19,6 @@ use circlet_core::record::{NewRecord, Record, Role};
 use circlet_core::room::Room;
 use circlet_core::time::Moment;
 use circlet_core::{mask, text};
-use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -189,12 +188,12 @@ impl Ingester {
         ingested.answers_old_message = quote.is_old_answer;
         let authorship = match &record {
             Some(Some(record)) if room.assumed_audience().is_at_least(record.privacy) => record.authorship(),
+            None if !quote.may_be_hidden => speaker.map_or_else(Authorship::outsiders, |speaker| speaker.authorship()),
             // Forgotten, or said when the room had fewer readers.
-            Some(_) => {
+            Some(_) | None => {
                 ingested.remark("In reply to a message that you may not see");
                 return Ok(None);
             }
-            None => speaker.map_or_else(Authorship::outsiders, |speaker| speaker.authorship()),
         };
         if quote.speaker.is_some() {
             ingested.verbatim += &format!("\n{}", quote.text);
@@ -298,11 +297,7 @@ impl Ingester {
     }
 
     fn read_saved(&self, path: &str) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        confined::open_file(&self.installation.home.workspace().join(path))?
-            .context("it is gone")?
-            .read_to_end(&mut bytes)?;
-        Ok(bytes)
+        confined::read_file(&self.installation.home.workspace().join(path))
     }
 
     async fn transcribe(

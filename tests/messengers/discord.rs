@@ -191,3 +191,16 @@ fn kills_lose_and_repeat_nothing_and_spend_no_identify() {
     );
     assert_eq!(scene.service.state().identifies, 1);
 }
+
+#[test]
+fn talk_in_a_thread_is_private_as_soon_as_its_channel_is() {
+    let scene = start();
+    let (discord, forum) = (&scene.service, channel_for_the_crew(&scene.service, 15));
+    let thread = discord.thread_under(&forum, "");
+    discord.set_roles(INSIDER, &[CREW]);
+    assert_eq!(scene.privacy_of_chatter(&thread), 3);
+    let id = channel_of(&forum);
+    discord.state().channels.get_mut(&id).unwrap()["permission_overwrites"].as_array_mut().unwrap().remove(1);
+    discord.dispatch("CHANNEL_UPDATE", json!({"id": id, "guild_id": GUILD.to_string()}));
+    assert_eq!(scene.privacy_of_chatter(&thread), 1);
+}

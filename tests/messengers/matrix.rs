@@ -96,6 +96,44 @@ fn an_upgraded_room_keeps_its_memory_and_a_room_that_only_claims_to_be_one_gets_
 
 #[test]
 #[ignore = "needs the Python package matrix-synapse"]
+fn an_upgraded_direct_room_stays_direct_when_the_old_one_is_left() {
+    let scene = start();
+    scene.ask(OWNER, &Direct(OWNER), "hello", &[]);
+    let (matrix, old) = (&scene.service, scene.service.direct_room(OWNER));
+    let upgraded = matrix.call(OWNER, "POST", &format!("rooms/{old}/upgrade"), json!({"new_version": "12"}));
+    let new = Place::Group(upgraded["replacement_room"].as_str().unwrap().into());
+    matrix.set_member(&new, BOT, true);
+    wait_until("the bot to follow", || matrix.is_in(room_of(&new), BOT));
+    matrix.call(OWNER, "POST", &format!("rooms/{old}/leave"), json!({}));
+    for _ in 0..2 {
+        let key = scene.club.model.plan(&[]);
+        matrix.send(OWNER, room_of(&new), "m.room.message", json!({"msgtype": "m.text", "body": key}));
+        scene.shown_for(&key, &new);
+    }
+}
+
+#[test]
+#[ignore = "needs the Python package matrix-synapse"]
+fn a_newcomers_reply_does_not_fetch_a_list_from_before_they_came() {
+    let (scene, secret) = (start(), word());
+    let (matrix, group) = (&scene.service, scene.service.group(&[OWNER, BOARD]));
+    scene.club.run(&["list", "create", "agenda", "--circle", "board"]);
+    scene.club.run(&["list", "add", "agenda", &secret]);
+    matrix.say(BOARD, &group, "!lists agenda", None);
+    let list = scene.expect(&group, &secret);
+    let is_quoted_for = |who| {
+        let key = scene.club.model.plan(&[]);
+        matrix.say(who, &group, &key, Some(&list));
+        scene.shown_for(&key, &group).contains(&secret)
+    };
+    assert!(is_quoted_for(BOARD));
+    matrix.set_member(&group, STRANGER, true);
+    matrix.accept_invitation(STRANGER).unwrap();
+    assert!(!is_quoted_for(STRANGER));
+}
+
+#[test]
+#[ignore = "needs the Python package matrix-synapse"]
 fn strangers_invitations_are_taken_at_a_limited_rate_and_a_blocked_persons_never() {
     let scene = start();
     let matrix = &scene.service;

@@ -111,6 +111,15 @@ impl<M: Messenger> Scene<M> {
         self.count(group, &secret) > 0
     }
 
+    /// The circle under which the owner's next talk there is stored. It gets no check of its own.
+    fn privacy_of_chatter(&self, place: &Place) -> u8 {
+        let said = word();
+        self.service.say(OWNER, place, &said, None);
+        let store = rusqlite::Connection::open(self.club.home("circlet.db")).unwrap();
+        let stored = || store.query_row("SELECT privacy FROM records WHERE text = ?", [&said], |row| row.get(0)).ok();
+        wait_for("the record", stored)
+    }
+
     fn has_in_inbox(&self, content: &str) -> bool {
         let listed = |folder: std::path::PathBuf| {
             std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path())

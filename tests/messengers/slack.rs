@@ -183,3 +183,32 @@ fn kills_lose_nothing() {
     wait_until("all to be read", || keys.iter().all(|key| was_read(&scene.club, key)));
     (21..25).for_each(|round| drop(scene.shown_for(&keys[round], &Direct(CAST[round % 4].0))));
 }
+
+#[test]
+fn talk_is_private_as_soon_as_its_channel_is() {
+    let scene = start();
+    let (slack, channel) = (&scene.service, scene.service.channel(&[OWNER], json!({"is_private": false})));
+    slack.add_user(STRANGER, json!({"is_restricted": true}));
+    assert_eq!(scene.audience(&channel), "insiders");
+    slack.state().channels.get_mut(id(&channel)).unwrap()["is_private"] = json!(true);
+    slack.post(OWNER, &channel, json!({"subtype": "channel_convert_to_private"}));
+    assert_eq!(scene.privacy_of_chatter(&channel), 1);
+}
+
+#[test]
+fn a_new_thread_in_a_long_quiet_channel_is_caught_up_with() {
+    let (mut scene, chat) = (start(), &Direct(OWNER));
+    scene.ask(OWNER, chat, "hello", &[]);
+    scene.club.kill();
+    let store = rusqlite::Connection::open(scene.club.home("circlet.db")).unwrap();
+    let month_back =
+        "UPDATE channel_items SET value = value - 30 * 86400000000 WHERE shelf = 'last messages' AND key != ''";
+    assert_eq!(store.execute(month_back, []), Ok(1));
+    let root = scene.service.say(OWNER, chat, "meanwhile", None);
+    let key = scene.club.model.plan(&[]);
+    let channel = scene.service.state().messages.last().unwrap()["channel"].as_str().unwrap().into();
+    scene.service.say(OWNER, &Place::Thread(channel, root), &key, None);
+    scene.service.state().unacknowledged.clear();
+    scene.serve();
+    wait_until("the reply", || !scene.club.model.seen_for(&key).is_empty());
+}

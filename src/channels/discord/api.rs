@@ -4,7 +4,7 @@ use super::config::{DOMAINS, DiscordConfig, TOKEN_VARIABLE};
 use crate::channels::shared::faults::Faults;
 use crate::channels::shared::http::{self, Answer, CALL_TIMEOUT, Failure, TRANSFER_TIMEOUT, words};
 use crate::channels::shared::pauses::{LOOKUP_PATIENCE, Pauses};
-use crate::channels::shared::socket::is_of_service;
+use crate::channels::shared::socket;
 use anyhow::{Context, Result};
 use circlet_core::time::MINUTE;
 use circlet_core::web_address::WebUrl;
@@ -54,8 +54,7 @@ impl Api {
     }
 
     pub fn own_address(&self, address: &str) -> Result<Url> {
-        let address = Url::parse(address).ok().filter(|address| is_of_service(address, self.url.url(), DOMAINS));
-        address.context("the address is not one of Discord's")
+        socket::own_address(address, self.url.url(), DOMAINS).context("the address is not one of Discord's")
     }
 
     pub async fn get(&self, path: &str, query: &[(&str, String)]) -> Result<Value, Failure> {
@@ -119,7 +118,8 @@ impl Api {
             StatusCode::UNAUTHORIZED => bad_token(),
             StatusCode::PAYLOAD_TOO_LARGE => Failure::refused(413, "the file is too large"),
             _ if body["code"].is_number() => Failure::refused(&body["code"], words(&body["message"])),
-            status => Failure::refused(status, ""),
+            status if body.is_object() => Failure::refused(status, ""),
+            status => Failure::Unreachable(format!("what answers {status} is not Discord's API")),
         };
         match &failure {
             Failure::Flood(wait) if body["global"] == true => self.pauses.hold(ALL_CALLS, *wait),

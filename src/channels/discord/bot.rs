@@ -12,7 +12,7 @@ use circlet_harness::channel::{ChannelState, Shelf};
 use circlet_harness::engine::Engine;
 use parking_lot::Mutex;
 use serde_json::Value;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use tokio::sync::OnceCell;
@@ -133,9 +133,9 @@ impl Bot {
     /// The groups of a guild in which something has been said.
     pub fn groups_in(&self, wanted: Snowflake) -> Vec<Address> {
         let group = |place: &Place| match place {
-            Place::Guild { guild, room, .. } if *guild == Some(wanted) && room.parent().is_none() => Some(room.clone()),
+            Place::Guild { guild, room, .. } if *guild == Some(wanted) => Some(room.clone().in_thread(None)),
             _ => None,
         };
-        self.places.lock().values().filter_map(group).collect()
+        self.places.lock().values().filter_map(group).collect::<HashSet<_>>().into_iter().collect()
     }
 }

@@ -100,6 +100,12 @@ impl Dispatches<'_> {
 
     fn changes_of_readers(&self, kind: &str, data: &Value) -> Vec<ChatEvent> {
         let groups = match (kind, number(&data["id"]), number(&data["guild_id"])) {
+            // It may be known only by its threads, as every forum is.
+            ("CHANNEL_UPDATE", Some(channel), Some(guild)) => {
+                let groups = self.bot.groups_in(guild);
+                self.bot.forget_place(channel);
+                groups
+            }
             ("CHANNEL_UPDATE" | "CHANNEL_DELETE" | "THREAD_UPDATE" | "THREAD_MEMBERS_UPDATE", Some(channel), _) => {
                 match self.bot.forget_place(channel) {
                     Some(Place::Guild { room, .. }) => vec![room.in_thread(None)],

@@ -66,6 +66,7 @@ fn quote_of(replied: &Value, me: Snowflake, is_direct: bool, now: Moment) -> Quo
         message: number(&replied["id"]).map(MessageId::new),
         speaker: author.filter(|_| is_a_persons(replied) && !is_forward(replied)).map(identity),
         is_old_answer: is_mine && time_of(&replied["timestamp"]).is_some_and(|time| now.since(time) > HOUR * 48),
+        may_be_hidden: false,
         attachment: attachments_of(replied).find(is_needed),
     }
 }

@@ -4,7 +4,6 @@ use super::account::Account;
 use super::config::identity;
 use crate::channels::shared::http::{Failure, unless_refused};
 use anyhow::Result;
-use circlet_core::circle::Circle;
 use circlet_core::time::{HOUR, Moment};
 use circlet_harness::channel::{Shelf, ShelfChange};
 use reqwest::Method;
@@ -51,7 +50,7 @@ async fn accept_waiting(account: &Account) -> Result<usize> {
     accepted.retain(|(time, _)| now.since(*time) < HOUR);
     for (room, inviter) in state.items(&WAITING, "")? {
         let person = account.engine.people.get(&identity(&inviter))?;
-        let is_stranger = person.circle == Circle::Others && person.placed.is_none();
+        let is_stranger = !person.is_listed();
         let theirs = accepted.iter().filter(|(_, other)| *other == inviter).count();
         let must_wait =
             is_stranger && (accepted.len() >= FROM_STRANGERS_AN_HOUR || theirs >= FROM_ONE_STRANGER_AN_HOUR);

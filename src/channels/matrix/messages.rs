@@ -51,6 +51,7 @@ pub struct MessageReader<'a> {
     pub room: &'a str,
     pub address: &'a Address,
     pub is_encrypted: bool,
+    pub hidden_until: Option<Moment>,
     /// It does without a message that is replied to, if the server fails to give it.
     pub is_impatient: bool,
 }
@@ -181,6 +182,7 @@ impl MessageReader<'_> {
             speaker: (!is_mine && content["msgtype"] != "m.notice").then(|| identity(sender)),
             is_old_answer: is_mine
                 && time_of(quoted).is_some_and(|time| self.account.engine.clock.now().since(time) > HOUR * 48),
+            may_be_hidden: self.hidden_until.is_some_and(|until| time_of(quoted).is_none_or(|time| time <= until)),
             attachment: attachment_of(content).filter(|attachment| is_needed(attachment.medium)),
         })
     }

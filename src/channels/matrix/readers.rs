@@ -3,7 +3,7 @@
 use super::account::Account;
 use super::config::{identity, user_of};
 use super::rooms::{DIRECT_ROOMS, ROOMS, RoomNow};
-use crate::channels::shared::http::{Failure, unless_refused};
+use crate::channels::shared::http::{Failure, unless_a_step_is_refused, unless_refused};
 use anyhow::{Context, Result};
 use circlet_core::chat_id::ChatId;
 use circlet_core::identity::Identity;
@@ -59,15 +59,13 @@ impl Account {
         let room = self.make_room(json!({"is_direct": true, "invite": [user]}), "invited", is_encrypted).await?;
         self.state().save(&[DIRECT_ROOMS.put(user, &room)])?;
         let now = RoomNow::ask(self, &room).await?;
-        anyhow::ensure!(is_usable(&now), "the new room for {user} is not theirs alone");
+        // Another try would only make another such room.
+        anyhow::ensure!(is_usable(&now), Failure::refused("", &format!("the new room for {user} is not theirs alone")));
         Ok((room, now))
     }
 
     async fn room_unless_gone(&self, room: &str) -> Result<Option<RoomNow>> {
-        match RoomNow::ask(self, room).await {
-            Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused { .. })) => Ok(None),
-            outcome => outcome.map(Some),
-        }
+        unless_a_step_is_refused(RoomNow::ask(self, room).await)
     }
 
     async fn make_room(&self, mut room: Value, visibility: &str, is_encrypted: bool) -> Result<String> {

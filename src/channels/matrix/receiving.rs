@@ -31,7 +31,8 @@ use tokio::sync::Notify;
 const TOKENS: Shelf<String> = Shelf::named("sync tokens");
 
 const FILTER: &str = r#"{"presence":{"types":[]},"account_data":{"types":[]},
-"room":{"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
+"room":{"state":{"types":["m.room.create","m.room.member","m.room.join_rules","m.room.history_visibility",
+"m.room.encryption","m.room.name","m.room.tombstone"]},"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
 const POLL_MILLISECONDS: &str = "30000";
 const TRIES_FOR_AN_EVENT: u32 = 4;
 /// About five minutes. All other rooms wait meanwhile.
@@ -187,6 +188,9 @@ impl Receiver {
         let Reading { room, news: RoomNews { state, timeline, .. }, me, since, may_be_behind } = reading;
         let mut record = self.account.state().item(&ROOMS, room)?.unwrap_or_default();
         let was_in = record.is_in && since.is_some();
+        if !was_in {
+            record.last_arrival = self.account.engine.clock.now();
+        }
         let Some(since) = since else {
             // The first sync brings the past, which wants no answer.
             record.companions.clear();
@@ -288,7 +292,9 @@ impl Receiver {
             };
             let Some(record) = find(&new)?.filter(|record| record.is_in) else { continue };
             let Some(old) = record.predecessor.clone() else { continue };
-            if find(&old)?.is_some_and(|old| old.successor.as_ref() == Some(&new) && old.person().is_none()) {
+            // A direct room that its person has left has no person, and is still no group.
+            let was_group = |old: &RoomRecord| old.is_group || old.person().is_none() && !old.companions.is_empty();
+            if find(&old)?.is_some_and(|old| old.successor.as_ref() == Some(&new) && was_group(&old)) {
                 let (from, to) = (Address::group(PROFILE.prefix, &old), Address::group(PROFILE.prefix, &new));
                 batch.add(format!("upgraded {old}"), vec![ChatEvent::Moved { from, to }]);
                 records.insert(new, RoomRecord { predecessor: None, is_group: true, ..record });

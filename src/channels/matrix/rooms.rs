@@ -6,11 +6,12 @@ use crate::channels::shared::http::{Failure, words};
 use anyhow::{Context, Result};
 use circlet_core::address::Address;
 use circlet_core::phrases::Phrase;
+use circlet_core::time::Moment;
 use circlet_harness::channel::Shelf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 pub const ROOMS: Shelf<RoomRecord> = Shelf::named("rooms");
 /// By user: the direct room that they last wrote in, or that circlet made for them.
@@ -53,11 +54,14 @@ impl RoomSettings {
 
     /// What to change, if others than those who are in a group now can come to read what is said in it.
     pub fn opening(&self) -> Option<Phrase> {
-        match &*self.visibility {
-            _ if !self.is_by_invitation() => Some(Phrase::RaiseJoinRule),
-            "joined" | "invited" => None,
-            _ => Some(Phrase::RaiseHistory),
+        match self.is_by_invitation() {
+            true => (!self.hides_the_past()).then_some(Phrase::RaiseHistory),
+            false => Some(Phrase::RaiseJoinRule),
         }
+    }
+
+    fn hides_the_past(&self) -> bool {
+        matches!(&*self.visibility, "joined" | "invited")
     }
 
     /// Letting somebody into the past of a direct room is its person's own act, so its history may be shared.
@@ -84,11 +88,16 @@ pub struct RoomRecord {
     pub companions: BTreeSet<String>,
     pub predecessor: Option<String>,
     pub successor: Option<String>,
+    /// It has hidden its past from newcomers at some time. What was said then stays hidden.
+    pub has_hidden_past: bool,
+    /// When circlet heard that somebody had joined or been invited.
+    pub last_arrival: Moment,
 }
 
 impl RoomRecord {
     pub fn apply(&mut self, event: &Value, me: &str) {
         self.settings.apply(event);
+        self.has_hidden_past |= self.settings.hides_the_past();
         let (content, room) = (&event["content"], |id: &Value| id.as_str().map(String::from));
         match (words(&event["type"]), event["state_key"].as_str()) {
             ("m.room.member", Some(user)) if user == me => self.is_in = is_reader(content),
@@ -101,6 +110,11 @@ impl RoomRecord {
             ("m.room.tombstone", Some("")) => self.successor = room(&content["replacement_room"]),
             _ => {}
         }
+    }
+
+    /// What was said up to then may be hidden from some of a group's readers.
+    pub fn hidden_until(&self) -> Option<Moment> {
+        (self.has_hidden_past && self.person().is_none()).then_some(self.last_arrival)
     }
 
     /// Whose direct room it is.
@@ -178,20 +192,28 @@ struct StateEvent {
     content: Box<RawValue>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct AccessContent {
-    membership: Option<Value>,
-    join_rule: Option<Value>,
-    history_visibility: Option<Value>,
-}
-
 fn json_of(StateEvent { kind, state_key, content }: StateEvent) -> Result<Value> {
     let content = match &*kind {
         "m.room.member" | "m.room.join_rules" | "m.room.history_visibility" => {
-            serde_json::to_value(serde_json::from_str::<AccessContent>(content.get())?)?
+            let fields: HashMap<String, &RawValue> = serde_json::from_str(content.get())?;
+            let word = |name| fields.get(name).and_then(|raw| serde_json::from_str::<String>(raw.get()).ok());
+            ["membership", "join_rule", "history_visibility"].into_iter().map(|name| (name, word(name))).collect()
         }
         "m.room.name" => serde_json::from_str(content.get()).unwrap_or_default(),
         _ => Value::Null,
     };
     Ok(serde_json::json!({"type": kind, "state_key": state_key, "content": content}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_a_member_adds_to_their_own_event_hides_their_membership() {
+        let deep = "[".repeat(200) + &"]".repeat(200);
+        let content = format!(r#"{{"join_rule": {deep}, "membership": "join"}}"#);
+        let event = format!(r#"{{"type": "m.room.member", "state_key": "@a:b", "content": {content}}}"#);
+        assert!(is_reader(&json_of(serde_json::from_str(&event).unwrap()).unwrap()["content"]));
+    }
 }

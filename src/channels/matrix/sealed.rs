@@ -30,6 +30,8 @@ pub struct LockedEvent {
     pub address: Address,
     pub event: Value,
     pub since: Moment,
+    /// As the room had it then.
+    pub hidden_until: Option<Moment>,
 }
 
 /// Both shelves, with what has not been saved yet.
@@ -52,6 +54,15 @@ impl SealedMessages {
         let is_new = numbers.insert(message.message_index());
         let dropped = if numbers.len() > NUMBERS_KEPT { numbers.pop_first() } else { None };
         Ok((is_new && dropped != Some(message.message_index())).then(|| READ.put(session, numbers)))
+    }
+
+    /// For a message that could not be read after all, and will be tried again.
+    pub fn note_unread(&mut self, content: &Value) {
+        if let Some(numbers) = self.read.get_mut(words(&content["session_id"]))
+            && let Ok(message) = MegolmMessage::from_base64(words(&content["ciphertext"]))
+        {
+            numbers.remove(&message.message_index());
+        }
     }
 
     /// `None` when too many wait already. Half of the places are kept for those in the trust list.

@@ -5,7 +5,7 @@ use super::cards::{self, CARDS, NUMBERS, card_key};
 use super::files;
 use super::render::Html;
 use super::rooms::{DIRECT_ROOMS, RoomNow};
-use crate::channels::shared::http::{CALL_TIMEOUT, Failure, undelivered};
+use crate::channels::shared::http::{CALL_TIMEOUT, Failure, undelivered, unless_a_step_is_refused};
 use crate::channels::shared::live::{LiveAnswers, Showing, Shown, Stage};
 use crate::channels::shared::outgoing::{self, Piece, TextPiece};
 use anyhow::{Result, bail};
@@ -171,10 +171,7 @@ impl MatrixConnector {
     }
 
     async fn send_unless_refused(&self, target: &Target, key: &str, content: &Value) -> Result<Option<MessageId>> {
-        match self.send_content(target, key, content).await {
-            Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused { .. })) => Ok(None),
-            outcome => outcome.map(Some),
-        }
+        unless_a_step_is_refused(self.send_content(target, key, content).await)
     }
 
     async fn send_content(&self, Target { id, now }: &Target, key: &str, content: &Value) -> Result<MessageId> {

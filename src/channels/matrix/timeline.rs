@@ -92,7 +92,7 @@ impl<'a> Batch<'a> {
             _ => return Ok(()),
         }
         let (address, since) = (record.address(room), self.account.engine.clock.now());
-        let locked = LockedEvent { room: room.into(), address, event, since };
+        let locked = LockedEvent { room: room.into(), address, event, since, hidden_until: record.hidden_until() };
         match self.open(&locked).await {
             Ok(true) => return Ok(()),
             Ok(false) => self.tell_of_missing_key(&locked),
@@ -113,6 +113,10 @@ impl<'a> Batch<'a> {
     pub fn read_state(&mut self, room: &str, record: &mut RoomRecord, event: &Value) {
         let (before, me) = (record.clone(), self.keys.me.user.as_str());
         record.apply(event, me);
+        let is_new_membership = event["content"]["membership"] != event["unsigned"]["prev_content"]["membership"];
+        if event["type"] == "m.room.member" && is_reader(&event["content"]) && is_new_membership {
+            record.last_arrival = self.account.engine.clock.now();
+        }
         if record.successor != before.successor {
             self.changes
                 .extend(record.successor.iter().map(|next| invitations::invitation(next, words(&event["sender"]))));
@@ -165,13 +169,14 @@ impl<'a> Batch<'a> {
     }
 
     /// False while its key is missing.
-    async fn open(&mut self, LockedEvent { room, address, event, .. }: &LockedEvent) -> Result<bool> {
+    async fn open(&mut self, locked: &LockedEvent) -> Result<bool> {
+        let LockedEvent { room, address, event, .. } = locked;
         let sender = words(&event["sender"]);
         if event["type"] != "m.room.encrypted" {
             match event["type"] == "m.reaction" {
                 _ if self.keys.has_changed(sender).await? => self.warn(room, sender, Phrase::KeysNotAccepted)?,
                 true => self.read_reaction(room, address.clone(), event)?,
-                false => self.read_message(room, address, event, false).await?,
+                false => self.read_message(locked, event, false).await?,
             }
             return Ok(true);
         }
@@ -181,7 +186,8 @@ impl<'a> Batch<'a> {
             Opened::Untrusted(phrase) => self.warn(room, sender, phrase)?,
             Opened::Event(clear) => {
                 if let Some(read) = self.sealed.note_read(&self.account.state(), &event["content"])? {
-                    self.read_message(room, address, &clear, true).await?;
+                    let outcome = self.read_message(locked, &clear, true).await;
+                    outcome.inspect_err(|_| self.sealed.note_unread(&event["content"]))?;
                     self.changes.push(read);
                 }
             }
@@ -189,7 +195,8 @@ impl<'a> Batch<'a> {
         Ok(true)
     }
 
-    async fn read_message(&mut self, room: &str, address: &Address, event: &Value, is_encrypted: bool) -> Result<()> {
+    async fn read_message(&mut self, locked: &LockedEvent, event: &Value, is_encrypted: bool) -> Result<()> {
+        let LockedEvent { room, address, .. } = locked;
         if !matches!(words(&event["type"]), "m.room.message" | "m.sticker") {
             return Ok(());
         }
@@ -199,11 +206,12 @@ impl<'a> Batch<'a> {
             room,
             address,
             is_encrypted,
+            hidden_until: locked.hidden_until,
             is_impatient: self.is_impatient,
         };
         let Some(said) = reader.read(event).await? else { return Ok(()) };
         if address.person().is_some() {
-            self.changes.push(DIRECT_ROOMS.put(words(&event["sender"]), &room.into()));
+            self.changes.push(DIRECT_ROOMS.put(words(&event["sender"]), room));
         }
         self.add(words(&event["event_id"]).into(), vec![said]);
         Ok(())

@@ -96,6 +96,14 @@ pub fn unless_refused<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failu
     }
 }
 
+/// As [`unless_refused`], for work of several steps.
+pub fn unless_a_step_is_refused<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused { .. })) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 pub struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,

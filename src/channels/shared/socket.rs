@@ -25,16 +25,18 @@ pub enum Frame {
     Closed(Option<u16>),
 }
 
-/// Whether `address`, which a service has named, is that service's own: the host of its API, or within one of its
+/// An address that a service has named, if it is that service's own: the host of its API, or within one of its
 /// `domains`. Only an API that is itself reached without TLS may name an address without.
-pub fn is_of_service(address: &Url, api: &Url, domains: &[&str]) -> bool {
+pub fn own_address(address: &str, api: &Url, domains: &[&str]) -> Option<Url> {
+    let address = Url::parse(address).ok()?;
     let is_secure = |url: &Url| matches!(url.scheme(), "https" | "wss");
     let is_within = |domain: &&str| {
         let rest = address.domain().and_then(|host| host.strip_suffix(domain));
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
-    is_secure(address) && domains.iter().any(is_within)
-        || address.host() == api.host() && (is_secure(address) || !is_secure(api))
+    let is_own = is_secure(&address) && domains.iter().any(is_within)
+        || address.host() == api.host() && (is_secure(&address) || !is_secure(api));
+    is_own.then_some(address)
 }
 
 impl Socket {
@@ -85,8 +87,7 @@ mod tests {
 
     #[test]
     fn only_a_services_own_hosts_are_its_own() {
-        let is_own =
-            |address: &str, api: &str| is_of_service(&address.parse().unwrap(), &api.parse().unwrap(), &["chat.test"]);
+        let is_own = |address: &str, api: &str| own_address(address, &api.parse().unwrap(), &["chat.test"]).is_some();
         for own in ["wss://gateway.chat.test/?v=1", "https://chat.test/a", "https://api.test/file"] {
             assert!(is_own(own, "https://api.test/v1"), "{own}");
         }

@@ -4,7 +4,7 @@ use super::config::{APP_TOKEN_VARIABLE, BOT_TOKEN_VARIABLE, DOMAINS, SlackConfig
 use crate::channels::shared::faults::Faults;
 use crate::channels::shared::http::{self, Answer, CALL_TIMEOUT, Failure, TRANSFER_TIMEOUT, words};
 use crate::channels::shared::pauses::{LOOKUP_PATIENCE, Pauses};
-use crate::channels::shared::socket::is_of_service;
+use crate::channels::shared::socket;
 use anyhow::{Context, Result, ensure};
 use circlet_core::web_address::WebUrl;
 use circlet_harness::config::Config;
@@ -113,8 +113,7 @@ impl Api {
     }
 
     fn own_address(&self, address: &str) -> Result<Url> {
-        let address = Url::parse(address).ok().filter(|address| is_of_service(address, self.url.url(), DOMAINS));
-        address.context("the address is not one of Slack's")
+        socket::own_address(address, self.url.url(), DOMAINS).context("the address is not one of Slack's")
     }
 
     /// A file that only links to another site has that site's address, which must not get the token.

@@ -2,7 +2,7 @@
 
 use super::envelopes::Envelopes;
 use super::messages::{micros, spelled};
-use crate::channels::shared::http::{Failure, words};
+use crate::channels::shared::http::{unless_a_step_is_refused, words};
 use anyhow::Result;
 use circlet_harness::channel::{ChannelState, Shelf, ShelfChange};
 use serde_json::{Value, json};
@@ -31,12 +31,9 @@ pub fn marks(state: &ChannelState, channel: &str, message: &Value, is_caught_up:
     Ok(of_channel.into_iter().chain([LAST.put(key, &sent.max(last.unwrap_or(0))), LAST.put("", &sent)]).collect())
 }
 
-/// What is not Slack's own refusal may pass.
+/// Nothing, for a list that Slack refuses.
 fn unless_refused<T: Default>(outcome: Result<T>) -> Result<T> {
-    match outcome {
-        Err(error) if matches!(error.downcast_ref(), Some(Failure::Refused { .. })) => Ok(T::default()),
-        outcome => outcome,
-    }
+    unless_a_step_is_refused(outcome).map(Option::unwrap_or_default)
 }
 
 pub async fn catch_up(envelopes: &Envelopes<'_>) -> Result<()> {
@@ -66,7 +63,9 @@ pub async fn catch_up(envelopes: &Envelopes<'_>) -> Result<()> {
             .iter()
             .filter(|message| micros(&message["latest_reply"]).is_some_and(|reply| reply > since.min(overall)))
         {
-            last.entry(format!("{channel} {}", words(&root["ts"]))).or_insert(since.min(overall));
+            // A new thread in a channel that was long quiet must not count as quiet too.
+            let from = since.min(overall).max(micros(&root["ts"]).unwrap_or(0));
+            last.entry(format!("{channel} {}", words(&root["ts"]))).or_insert(from);
         }
         newest = newest.max(take_after(envelopes, &channel, &channel, since, messages).await?);
     }

@@ -58,6 +58,9 @@ impl Envelopes<'_> {
             .find_map(|key| payload[key].as_str())
             .unwrap_or(words(&envelope["envelope_id"]));
         let event = match (words(&envelope["type"]), words(&payload["event"]["type"])) {
+            ("events_api", "message") if words(&payload["event"]["subtype"]).starts_with("channel_convert_to_") => {
+                Some(ChatEvent::ReadersChanged { group: group(words(&payload["event"]["channel"])) })
+            }
             ("events_api", "message" | "app_mention") => {
                 return self.take_message(words(&payload["event"]["channel"]), &payload["event"], is_caught_up).await;
             }

@@ -73,6 +73,7 @@ fn shared_in(message: &Value) -> Option<Quote> {
         message: None,
         speaker: None,
         is_old_answer: false,
+        may_be_hidden: false,
     })
 }
 
@@ -185,6 +186,7 @@ impl MessageReader {
             message: Some(MessageId::new(root)),
             speaker: is_a_persons.then(|| identity(user)),
             is_old_answer: false,
+            may_be_hidden: false,
             attachment: items(&message["files"]).iter().find_map(attachment_of).filter(|_| !is_mine),
         })
     }

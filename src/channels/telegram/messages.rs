@@ -105,6 +105,7 @@ fn quote_from_another_chat(message: &Value) -> Option<Quote> {
         message: None,
         speaker: None,
         is_old_answer: false,
+        may_be_hidden: false,
         attachment: None,
     })
 }
@@ -124,6 +125,7 @@ fn quote_of(message: &Value, me: &Me, now: Moment) -> Option<Quote> {
         speaker: if is_senders_own_words { sender(replied)["id"].as_i64().map(ids::user) } else { None },
         attachment: attachment_of(replied).filter(is_needed),
         is_old_answer: is_mine && is_old,
+        may_be_hidden: false,
     })
 }
 

@@ -40,6 +40,7 @@ pub fn quote(message: MessageId, text: &str, speaker: Option<Identity>) -> Quote
         message: Some(message),
         speaker,
         is_old_answer: false,
+        may_be_hidden: false,
         attachment: None,
     }
 }
