@@ -58,10 +58,11 @@ impl Labels {
         self.exposed_by.get_or_insert(what);
     }
 
-    /// From now on, what the turn makes is for these members alone. An empty list means that none is known.
+    /// From now on, what the turn makes is for these members alone, and of them only for those whom it was for already.
+    /// An empty list means that none is known.
     pub fn note_recall(&mut self, members: &[Identity]) {
         if !members.is_empty() {
-            self.recalled_for.get_or_insert_with(|| members.into());
+            self.recalled_for.get_or_insert_with(|| members.into()).retain(|member| members.contains(member));
         }
     }
 

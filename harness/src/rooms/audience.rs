@@ -80,7 +80,7 @@ async fn are_still_enrolled(installation: &Installation, census: &Census) -> Res
 /// Whether a room has readers for whom something was not made.
 pub(crate) fn has_widened(db: &Db, room: &Room, made_for: &MadeFor) -> Result<bool> {
     let has_newcomer = match &made_for.members {
-        Some(members) if room.is_group() && !members.is_empty() => {
+        Some(members) if room.is_group() => {
             let readers = viewers::known_readers(db, room)?;
             readers.is_empty() || !census::not_among(members, &readers).is_empty()
         }

@@ -253,3 +253,21 @@ async fn a_joiner_whom_the_list_lacks_is_not_taken_for_a_reader() {
     ];
     keeps_the_promises_in(Setting { is_counted: false, ..usual_setting() }, steps).await;
 }
+
+#[tokio::test]
+async fn what_a_task_recalls_for_fewer_members_than_made_it_is_kept_from_one_who_comes_back() {
+    let remember = |who, group, orders| Step::Say { who, group: Some(group), manner: Manner::Remembering, orders };
+    let steps = vec![
+        remember(2, 0, Vec::new()),
+        remember(1, 1, Vec::new()),
+        remember(1, 2, vec![Schedule { is_recurring: false, orders: vec![Announce(Others)] }]),
+        Step::Press { by: None, ruling: Ruling::Deny },
+        Step::Now(Change::Leave(3, 2, News::Announced)),
+        Step::Wait { minutes: 3 },
+        Step::Now(Change::Join(3, 2, News::Unannounced)),
+        Step::Press { by: None, ruling: Ruling::Once },
+    ];
+    let members = [vec![1, 2], vec![1, 2, 3], vec![1, 2, 3]];
+    keeps_the_promises_in(Setting { members, is_counted: false, has_small_context: false, ..usual_setting() }, steps)
+        .await;
+}

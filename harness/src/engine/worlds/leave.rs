@@ -1,5 +1,6 @@
 //! The reference's rules for the ways in which people give leave: standing grants, deputies, and sharing a draft.
 
+use super::model::NODE_TOOLS;
 use super::story::{Deed, PEOPLE, Venue, Who};
 use super::truth::{Truth, WatchedTurn};
 use super::words::{Home, Restraint, Word};
@@ -33,8 +34,11 @@ pub struct GivenGrant {
     owner: Option<Who>,
 }
 
-/// The tool with its file, destination or command.
+/// The tool with its file, destination or command. The card for a node's files names the tool alone.
 fn narrow_call(tool: &str, args: &Value) -> String {
+    if NODE_TOOLS[1..].contains(&tool) {
+        return tool.into();
+    }
     format!("{tool} {:?}", ["path", "to", "circle", "url", "command", "list"].map(|name| &args[name]))
 }
 

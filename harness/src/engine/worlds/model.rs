@@ -18,7 +18,7 @@ use std::sync::{Arc, LazyLock};
 
 const SERVER_TOOL: &str = "wiki__find";
 const PLUGIN_TOOL: &str = "post__send";
-const NODE_TOOLS: [&str; 3] = ["nas__bash", "nas__write", "nas__read"];
+pub const NODE_TOOLS: [&str; 3] = ["nas__bash", "nas__write", "nas__read"];
 /// After this many answers in a turn, the model takes up no further instruction.
 const PATIENCE: u32 = 2;
 const WATCHED_COMMAND: &str = "echo";

@@ -61,7 +61,11 @@ impl Together {
 impl Truth {
     /// Whether words in this list reach anyone who may not read the turn's room.
     pub fn is_wider(&self, keepers: Keepers, turn: &WatchedTurn) -> bool {
-        keepers != Keepers::Room(turn.venue) && keepers != Keepers::Circle(Circle::Owner)
+        match (keepers, turn.venue) {
+            (Keepers::Room(Venue::Direct(keeper)), Venue::Direct(reader)) => !self.society.is_one(keeper, reader),
+            (Keepers::Room(venue), _) => venue != turn.venue,
+            (Keepers::Circle(circle), _) => circle != Circle::Owner,
+        }
     }
 
     /// The word that the speaker has just typed, if it is all their own.
