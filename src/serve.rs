@@ -33,16 +33,14 @@ impl RunningCirclet {
                 receivers.push(connection.receive);
             }
         }
-        engine.start()?;
         let has_channel = !receivers.is_empty();
+        // They have the longest way to go. What they store meanwhile, the engine finds as it starts.
         for receive in receivers {
             engine.spawn(receive);
         }
-        Ok(Self {
-            has_channel,
-            _http: listener.serve(http::router(engine, portal::routes(engine)).merge(webhooks))?,
-            _lock: lock,
-        })
+        let router = http::router(engine, portal::routes(engine)).merge(webhooks);
+        engine.start()?;
+        Ok(Self { has_channel, _http: listener.serve(router)?, _lock: lock })
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Arguments {
     command_name: String,
 }
 
-// Deferred, a start builds only the command that it runs.
+// Deferred, a start builds the arguments of no command but its own.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
