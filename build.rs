@@ -1,16 +1,18 @@
-//! Tells the linker two things that make a start cheaper and an idle server smaller.
+//! Tells the linker two things that make a start and a message cheaper, and an idle server smaller.
 
 use std::collections::BTreeSet;
 use std::env::var;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The functions that a start runs. `scripts/list-start-up-code` writes it.
-const START_UP_CODE: &str = "scripts/start-up-code.txt";
+/// The functions that a start and a message run, in order. `scripts/list-busy-code` writes it.
+const BUSY_CODE: &str = "scripts/busy-code.txt";
+/// The linker orders this many as it likes. Naming each one's place would take it minutes.
+const UNORDERED_NAMES: usize = 100;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed={START_UP_CODE}");
+    println!("cargo::rerun-if-changed={BUSY_CODE}");
     if var("TARGET") != var("HOST") || !var("TARGET").is_ok_and(|target| target.ends_with("linux-gnu")) {
         return;
     }
@@ -19,7 +21,7 @@ fn main() {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
     if var("PROFILE").is_ok_and(|profile| profile == "release")
-        && let Some(argument) = start_up_code_first()
+        && let Some(argument) = busy_code_first()
     {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
@@ -31,25 +33,26 @@ fn glibc_version() -> Option<(u32, u32)> {
     numbers.next()?.ok().zip(numbers.next()?.ok())
 }
 
-/// The kernel maps code 64 KiB at a time, so functions that a start runs cost least when they stand together. Returns
+/// The kernel maps code 64 KiB at a time, so functions that run together cost least when they stand together. Returns
 /// the linker's argument for that, unless this linker takes no scripts.
-fn start_up_code_first() -> Option<String> {
+fn busy_code_first() -> Option<String> {
     let folder = PathBuf::from(var("OUT_DIR").ok()?);
-    let names = std::fs::read_to_string(START_UP_CODE).ok()?;
-    let placed = |name: &str| format!(".text.{name}* .text.unlikely.{name}*\n");
-    let exact: String = names.lines().map(placed).collect();
+    let names = std::fs::read_to_string(BUSY_CODE).ok()?;
+    let names: Vec<_> = names.lines().collect();
+    let exact: String = names.chunks(UNORDERED_NAMES).map(sections_of).collect();
     // Another compiler gives other hashes. Without its hash a name fits all of a generic function's copies, so these go
     // second.
-    let stems: BTreeSet<_> = names.lines().filter_map(|name| Some(name.rsplit_once("17h")?.0)).collect();
-    let similar: String = stems.into_iter().map(|stem| placed(&format!("{stem}17h"))).collect();
-    let script = folder.join("start-up.ld");
-    std::fs::write(
-        &script,
-        format!("SECTIONS {{ .text.start_up : {{ *({exact}) *({similar}) }} }} INSERT BEFORE .text;"),
-    )
-    .ok()?;
+    let stems: BTreeSet<_> = names.iter().filter_map(|name| Some(&name[..name.rfind("17h")? + 3])).collect();
+    let similar = sections_of(&Vec::from_iter(stems));
+    let script = folder.join("busy.ld");
+    std::fs::write(&script, format!("SECTIONS {{ .text.busy : {{ {exact} {similar} }} }} INSERT BEFORE .text;"))
+        .ok()?;
     let argument = format!("-T{}", script.display());
     links_with(&argument, &folder)?.then_some(argument)
+}
+
+fn sections_of(names: &[&str]) -> String {
+    format!("*({})", names.iter().map(|name| format!(".text.{name}* .text.unlikely.{name}*\n")).collect::<String>())
 }
 
 /// Tries the argument on an empty program, with the linker and the flags of this build.
