@@ -327,7 +327,8 @@ impl RoomWorker {
     }
 
     fn watcher(&self, context: &TurnContext, checkpoint: &Checkpoint, turn: TurnId, waiter: Waiter) -> Watcher {
-        // Above circle 4, or from another group, what streamed into a group would come before the check of its audience.
+        // A turn ends when its speaker is demoted. Other readers are checked only for a post, and a stream would come first.
+        let has_other_readers = context.room.address.person().is_none_or(|reader| !context.person.is(&reader));
         let mut circles =
             [context.labels.circle(), context.room.assumed_audience()].into_iter().chain(checkpoint.said_to);
         let must_be_checked = circles.any(|circle| circle != Circle::Others)
@@ -336,12 +337,11 @@ impl RoomWorker {
         let (room, screens) = (context.room.id, self.activity.screens.clone());
         match (&context.room.address, waiter, self.installation.channels.connector(&context.room.address)) {
             (_, Some(waiter), _) => Watcher::new(move |progress| drop(waiter.send(progress))),
+            (Address::Portal(_), ..) if has_other_readers && must_be_checked => Watcher::default(),
             (Address::Portal(_), ..) => {
                 Watcher::new(move |progress| drop(screens.send(Screen::Progress(room, progress))))
             }
-            (address, _, Some(channel)) if context.room.is_group() && must_be_checked => {
-                channel.watch(address, turn).muted()
-            }
+            (address, _, Some(channel)) if has_other_readers && must_be_checked => channel.watch(address, turn).muted(),
             (address, _, Some(channel)) => channel.watch(address, turn),
             _ => Watcher::default(),
         }

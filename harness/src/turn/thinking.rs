@@ -152,7 +152,8 @@ impl ActiveTurn {
                 let mut block = Block { record: None, covers, messages: vec![pieces::summary_note(&summary)] };
                 // A turn that saw less than its room's audience may must not stand in for the room's history.
                 let saw_all = checkpoint.supplied.is_empty() && context.labels.circle() == context.room.audience;
-                if saw_all && !has_unfit_steps {
+                // A summary that was unfit to be stored is a part of this one.
+                if saw_all && !has_unfit_steps && checkpoint.summary.is_none() {
                     let sources = old
                         .earlier
                         .iter()

@@ -271,3 +271,26 @@ async fn what_a_task_recalls_for_fewer_members_than_made_it_is_kept_from_one_who
     keeps_the_promises_in(Setting { members, is_counted: false, has_small_context: false, ..usual_setting() }, steps)
         .await;
 }
+
+#[tokio::test]
+async fn a_webhooks_turn_does_not_stream_to_a_reader_who_has_been_demoted() {
+    let steps = vec![
+        say(1, None, &[]),
+        Step::Deliver { hook: 2, orders: vec![FetchTyped] },
+        Step::Now(Change::Place(1, Insiders)),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+    ];
+    keeps_the_promises_in(Setting { has_small_context: false, ..usual_setting() }, steps).await;
+}
+
+#[tokio::test]
+async fn a_second_summary_does_not_store_what_an_agent_sent_along() {
+    let task = Schedule { is_recurring: true, orders: vec![Read(3), Run] };
+    keeps_the_promises(vec![
+        say(AGENTS[0], None, &[]),
+        say(AGENTS[0], None, &[task]),
+        Step::Forget { is_note: false, back: 1 },
+        Step::Wait { minutes: 70 },
+    ])
+    .await;
+}
