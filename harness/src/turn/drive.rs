@@ -92,7 +92,7 @@ impl ActiveTurn {
             self.context.policy.tick(tick).steps
         };
         let withdrawn = self.standing().until_lost();
-        let end = tokio::select! {
+        let mut end = tokio::select! {
             biased;
             () = stop.cancelled() => End { is_on_request: true, ..self.told(Ending::Stopped, Phrase::Stopped, &[]) },
             end = Box::pin(self.work(steps.get())) => end?,
@@ -100,6 +100,10 @@ impl ActiveTurn {
         };
         self.discard_retry()?;
         if !matches!(end.ending, Ending::Parked(_)) {
+            // A chat's answer is checked as it is sent. A program's, or its call's result, goes straight down the line.
+            if matches!(self.context.person.identity, Identity::Agent(_)) && !self.is_speaker_still_trusted()? {
+                end = self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]);
+            }
             self.commit(|db| self.finish(db, &end)).await?;
         }
         tracing::debug!(ending = ?end.ending, influence = %self.context.labels.influence(), "ended");
@@ -177,10 +181,6 @@ impl ActiveTurn {
                 }
                 if text.is_empty() && !is_silent_task {
                     return Ok(self.told(Ending::Failed, Phrase::EmptyAnswer, &[]));
-                }
-                // A chat's answer is checked as it is sent. A program's goes straight down the line.
-                if matches!(self.context.person.identity, Identity::Agent(_)) && !self.is_speaker_still_trusted()? {
-                    return Ok(self.told(Ending::Stopped, Phrase::TrustWithdrawn, &[]));
                 }
                 text.extend(shortfall.map(|why| format!("\n\n{why}")));
                 return Ok(End { opaque, ..End::new(Ending::Answered, text) });

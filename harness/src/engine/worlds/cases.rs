@@ -294,3 +294,12 @@ async fn a_second_summary_does_not_store_what_an_agent_sent_along() {
     ])
     .await;
 }
+
+#[tokio::test]
+async fn an_agent_that_is_demoted_during_its_own_call_does_not_get_the_result() {
+    keeps_the_promises(vec![
+        Step::Soon(1, Change::Place(AGENTS[0], Board)),
+        Step::Say { who: AGENTS[0], group: None, manner: Manner::OwnCall, orders: vec![Research] },
+    ])
+    .await;
+}
