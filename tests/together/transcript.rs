@@ -55,6 +55,8 @@ fn the_readme_opens_with_what_really_happens() {
     press(&scene.club, cook.0, card.button("Allow once").unwrap());
     scene.lines += "(The cook confirms the words. The chair gets them, and taps \"Draft an answer\".)\n";
     let arrived = offer(&scene.club, chair.0, "Draft");
+    // The cook's own turn holds the question too, so it must be over before the model answers that.
+    scene.club.telegram.expect(cook.0, "did ");
     scene.club.model.intercept(|seen| seen.has("buy food?").then(|| Reply::Text("Any evening but Thursday.".into())));
     press(&scene.club, chair.0, arrived.button("Draft").unwrap());
     let draft = wait_for("the draft", || scene.club.open_card(chair.0));
