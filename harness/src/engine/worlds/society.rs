@@ -81,8 +81,7 @@ impl Society {
 
     /// Whether any identity of a person has been among a room's readers at any time since that many departures.
     pub fn has_belonged(&self, who: Who, venue: Venue, since: u32) -> bool {
-        let has_read = |own| self.has_read(own, venue, since);
-        has_read(who) || self.setting.linked.is_some_and(|pair| pair.contains(&who) && pair.into_iter().any(has_read))
+        self.selves(who).into_iter().any(|own| self.has_read(own, venue, since))
     }
 
     fn has_read(&self, who: Who, venue: Venue, since: u32) -> bool {
