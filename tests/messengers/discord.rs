@@ -204,3 +204,20 @@ fn talk_in_a_thread_is_private_as_soon_as_its_channel_is() {
     discord.dispatch("CHANNEL_UPDATE", json!({"id": id, "guild_id": GUILD.to_string()}));
     assert_eq!(scene.privacy_of_chatter(&thread), 1);
 }
+
+#[test]
+fn an_answer_outlasts_a_firewalls_refusal_but_not_discords_own() {
+    let scene = start();
+    scene.service.state().walled = Some("/messages");
+    let key = scene.send(OWNER, &Direct(OWNER), "hello", &[]);
+    wait_until("the firewall", || scene.club.log().contains("not Discord's API"));
+    scene.service.state().walled = None;
+    scene.shown_for(&key, &Direct(OWNER));
+
+    scene.service.state().broken = Some("/messages");
+    let key = scene.send(OWNER, &Direct(OWNER), "hello", &[]);
+    wait_until("the refusal", || scene.club.log().contains("is given up"));
+    scene.service.state().broken = None;
+    scene.ask(OWNER, &Direct(OWNER), "and now", &[]);
+    assert_eq!(scene.count(&Direct(OWNER), &key), 0);
+}

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::rig::matrix::{BOT, Matrix, PASSWORD, room_of, setting};
-use std::sync::atomic::{AtomicU32, Ordering};
 
 fn start() -> Scene<Matrix> {
     Scene::start(Matrix::start(), "")
@@ -173,45 +172,6 @@ fn odd_events_stall_nothing_and_a_display_name_is_no_identity() {
     }
     assert!(!scene.ask(STRANGER, &Direct(STRANGER), "hello", &[]).contains(&ignored));
     assert_eq!(scene.club.last_turn()["circle"], 4);
-}
-
-#[test]
-#[ignore = "needs the Python package matrix-synapse"]
-fn a_pause_is_kept_and_an_event_that_makes_the_server_fail_is_still_answered() {
-    let (matrix, tries) = (Matrix::start(), std::sync::Arc::new(AtomicU32::new(0)));
-    let (url, counted, until) = (matrix.url.clone(), tries.clone(), std::sync::OnceLock::new());
-    let proxy = Service::start(move |asked| {
-        if asked.path.contains("/send/")
-            && *until.get_or_init(|| std::time::Instant::now() + std::time::Duration::from_secs(1))
-                > std::time::Instant::now()
-        {
-            counted.fetch_add(1, Ordering::SeqCst);
-            return Answer::json(429, json!({"errcode": "M_LIMIT_EXCEEDED", "retry_after_ms": 1000}));
-        }
-        if asked.path.contains("poison") {
-            return Answer::json(500, json!({}));
-        }
-        let body = String::from_utf8_lossy(&asked.body).into();
-        let got = request(
-            &asked.method,
-            &format!("{url}{}", asked.path),
-            Some(("authorization", asked.header("authorization"))).filter(|(_, token)| !token.is_empty()).as_slice(),
-            body,
-        );
-        Answer::new(got.status, "application/json", got.text)
-    });
-    let scene = Scene::start(matrix.through(&proxy.url), "");
-    let scene = Scene { club: scene.club, service: matrix };
-    scene.service.say(
-        BOARD,
-        &Direct(BOARD),
-        "as you said",
-        Some(&Posted { id: "$poison".into(), ..Posted::default() }),
-    );
-    wait_until("a failed sync", || scene.club.log().contains("500"));
-    scene.ask(OWNER, &Direct(OWNER), "hello", &[]);
-    scene.expect(&Direct(BOARD), "noted");
-    assert_eq!(tries.load(Ordering::SeqCst), 1);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::suite::{sent_among_kills, was_read};
 use super::*;
 use crate::rig::matrix::{Device, Matrix, setting};
 
-fn encrypted_room(matrix: &Matrix, members: &[i64]) -> String {
+pub fn encrypted_room(matrix: &Matrix, members: &[i64]) -> String {
     let history = json!({"history_visibility": if members.len() > 1 { "joined" } else { "shared" }});
     matrix.joined_room(
         members,
@@ -12,7 +12,7 @@ fn encrypted_room(matrix: &Matrix, members: &[i64]) -> String {
     )
 }
 
-fn signed_device(matrix: &Matrix, who: i64) -> Device {
+pub fn signed_device(matrix: &Matrix, who: i64) -> Device {
     let device = matrix.device(who);
     device.ask(json!({"do": "cross_sign"}));
     device

@@ -2,6 +2,7 @@
 
 mod discord;
 mod matrix;
+mod matrix_faults;
 mod matrix_keys;
 mod slack;
 mod stand_ins;

@@ -31,6 +31,8 @@ pub struct State {
     pub close_code: Option<u16>,
     /// A call whose method and path end so is refused.
     pub broken: Option<&'static str>,
+    /// Calls with this ending get a firewall's page instead of Discord's answer.
+    pub walled: Option<&'static str>,
     /// By how a call's method and path end: the next is told to wait, and each one before the wait is over is counted.
     pub limits: HashMap<&'static str, Option<Instant>>,
     pub impatient_calls: u32,
@@ -217,6 +219,9 @@ impl State {
         asked.keep_for_schemas("discord");
         let (path, call) = (path.trim_start_matches("/api/v10/"), format!("{} {path}", asked.method));
         self.calls.push((call.clone(), asked.json()));
+        if self.walled.is_some_and(|ending| call.ends_with(ending)) {
+            return Answer::new(403, "text/html", "<h1>You have been blocked</h1>");
+        }
         let limit = self
             .limits
             .iter_mut()

@@ -9,7 +9,7 @@ use super::messages::Names;
 use super::rooms::{ROOMS, RawEvents, RoomRecord, is_reader, parsed};
 use super::timeline::Batch;
 use crate::channels::shared::faults::Faults;
-use crate::channels::shared::http::{CALL_TIMEOUT, Failure, unless_refused, words};
+use crate::channels::shared::http::{Answer, CALL_TIMEOUT, Failure, unless_refused, words};
 use crate::channels::shared::owner;
 use anyhow::{Context, Result};
 use circlet_core::address::Address;
@@ -20,7 +20,7 @@ use ruma::api::client::sync::sync_events::DeviceLists;
 use ruma::serde::Raw;
 use ruma::{OneTimeKeyAlgorithm, UInt};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -30,9 +30,7 @@ use tokio::sync::Notify;
 /// By circlet's user: where the next sync begins.
 const TOKENS: Shelf<String> = Shelf::named("sync tokens");
 
-const FILTER: &str = r#"{"presence":{"types":[]},"account_data":{"types":[]},
-"room":{"state":{"types":["m.room.create","m.room.member","m.room.join_rules","m.room.history_visibility",
-"m.room.encryption","m.room.name","m.room.tombstone"]},"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
+const EVENTS_OF_A_ROOM: u32 = 50;
 const POLL_MILLISECONDS: &str = "30000";
 const TRIES_FOR_AN_EVENT: u32 = 4;
 /// About five minutes. All other rooms wait meanwhile.
@@ -126,15 +124,16 @@ impl Receiver {
     }
 
     async fn sync(&self, keys: &Keys) -> Result<()> {
-        let (api, state, me) = (&self.account.api, self.account.state(), keys.me.user.as_str());
+        let (state, me) = (self.account.state(), keys.me.user.as_str());
         let since = state.item(&TOKENS, me)?;
         let may_be_behind = state.item(&MAY_BE_BEHIND, "")?.is_some();
         // A server may answer the very same request from its cache, without what has happened since.
         let timeout = if may_be_behind { "0" } else { POLL_MILLISECONDS };
-        let mut query = vec![("filter", FILTER), ("set_presence", "offline")];
-        query.extend(since.iter().flat_map(|since| [("since", &**since), ("timeout", timeout)]));
-        let request = || Ok(api.client_request(Method::GET, &["sync"])?.query(&query));
-        let answer = api.send("sync", Duration::ZERO, CALL_TIMEOUT * 3, request).await?;
+        let answer = match self.ask(since.as_deref(), timeout, EVENTS_OF_A_ROOM).await {
+            // The rest is then read as a gap, a page at a time. After a restore that would answer the past again.
+            Err(Failure::TooLarge) if !may_be_behind => self.ask(since.as_deref(), timeout, 1).await?,
+            outcome => outcome?,
+        };
         let sync: Sync = serde_json::from_slice(&answer.body).context("the homeserver's sync cannot be read")?;
         anyhow::ensure!(!sync.next_batch.is_empty(), "the homeserver's sync has no token");
         drop(answer);
@@ -182,6 +181,14 @@ impl Receiver {
             self.invitations.notify_one();
         }
         Ok(())
+    }
+
+    async fn ask(&self, since: Option<&str>, timeout: &str, events_of_a_room: u32) -> Result<Answer, Failure> {
+        let (api, filter) = (&self.account.api, filter(events_of_a_room));
+        let mut query = vec![("filter", &*filter), ("set_presence", "offline")];
+        query.extend(since.into_iter().flat_map(|since| [("since", since), ("timeout", timeout)]));
+        let request = || Ok(api.client_request(Method::GET, &["sync"])?.query(&query));
+        api.send("sync", Duration::ZERO, CALL_TIMEOUT * 3, request).await
     }
 
     async fn read_room(&self, batch: &mut Batch<'_>, reading: Reading<'_>) -> Result<RoomRecord> {
@@ -312,6 +319,14 @@ struct Reading<'a> {
     /// `None` in the first sync.
     since: Option<&'a str>,
     may_be_behind: bool,
+}
+
+fn filter(events_of_a_room: u32) -> String {
+    let settings = ["create", "member", "join_rules", "history_visibility", "encryption", "name", "tombstone"];
+    let (state, none) = (json!({"types": settings.map(|kind| format!("m.room.{kind}"))}), json!({"types": []}));
+    let room =
+        json!({"state": state, "timeline": {"limit": events_of_a_room}, "ephemeral": none, "account_data": none});
+    json!({"presence": none, "account_data": none, "room": room}).to_string()
 }
 
 fn is_own_word(event: &Value, me: &str) -> bool {

@@ -43,26 +43,26 @@ pub struct SealedMessages {
 }
 
 impl SealedMessages {
-    /// `None` for a message that has been read before. A homeserver could send one again under a new id.
-    pub fn note_read(&mut self, state: &ChannelState, content: &Value) -> Result<Option<ShelfChange>> {
-        let session = words(&content["session_id"]);
-        let Ok(message) = MegolmMessage::from_base64(words(&content["ciphertext"])) else { return Ok(None) };
+    /// False for a message that has been read before. A homeserver could send one again under a new id.
+    pub fn is_unread(&mut self, state: &ChannelState, content: &Value) -> Result<bool> {
+        let Some((session, number)) = place_of(content) else { return Ok(false) };
         if !self.read.contains_key(session) {
             self.read.insert(session.into(), state.item(&READ, session)?.unwrap_or_default());
         }
-        let numbers = self.read.entry(session.into()).or_default();
-        let is_new = numbers.insert(message.message_index());
-        let dropped = if numbers.len() > NUMBERS_KEPT { numbers.pop_first() } else { None };
-        Ok((is_new && dropped != Some(message.message_index())).then(|| READ.put(session, numbers)))
+        let numbers = &self.read[session];
+        let is_before_all_kept = numbers.len() >= NUMBERS_KEPT && numbers.first().is_some_and(|first| number < *first);
+        Ok(!numbers.contains(&number) && !is_before_all_kept)
     }
 
-    /// For a message that could not be read after all, and will be tried again.
-    pub fn note_unread(&mut self, content: &Value) {
-        if let Some(numbers) = self.read.get_mut(words(&content["session_id"]))
-            && let Ok(message) = MegolmMessage::from_base64(words(&content["ciphertext"]))
-        {
-            numbers.remove(&message.message_index());
+    /// For a message that [`Self::is_unread`] has let through.
+    pub fn note_read(&mut self, content: &Value) -> Option<ShelfChange> {
+        let (session, number) = place_of(content)?;
+        let numbers = self.read.get_mut(session)?;
+        numbers.insert(number);
+        if numbers.len() > NUMBERS_KEPT {
+            numbers.pop_first();
         }
+        Some(READ.put(session, numbers))
     }
 
     /// `None` when too many wait already. Half of the places are kept for those in the trust list.
@@ -84,4 +84,10 @@ impl SealedMessages {
         senders.push(sender_of(locked));
         Ok(Some(LOCKED.put(words(&locked.event["event_id"]), locked)))
     }
+}
+
+/// An encrypted message's session, and its number in that.
+fn place_of(content: &Value) -> Option<(&str, u32)> {
+    let message = MegolmMessage::from_base64(words(&content["ciphertext"])).ok()?;
+    Some((words(&content["session_id"]), message.message_index()))
 }

@@ -185,10 +185,9 @@ impl<'a> Batch<'a> {
             Opened::Malformed => {}
             Opened::Untrusted(phrase) => self.warn(room, sender, phrase)?,
             Opened::Event(clear) => {
-                if let Some(read) = self.sealed.note_read(&self.account.state(), &event["content"])? {
-                    let outcome = self.read_message(locked, &clear, true).await;
-                    outcome.inspect_err(|_| self.sealed.note_unread(&event["content"]))?;
-                    self.changes.push(read);
+                if self.sealed.is_unread(&self.account.state(), &event["content"])? {
+                    self.read_message(locked, &clear, true).await?;
+                    self.changes.extend(self.sealed.note_read(&event["content"]));
                 }
             }
         }

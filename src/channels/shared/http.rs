@@ -26,6 +26,7 @@ pub enum Failure {
     Unauthorised(String),
     Flood(Duration),
     Unreachable(String),
+    TooLarge,
 }
 
 impl Failure {
@@ -52,7 +53,7 @@ impl Failure {
             Self::Flood(wait) => Some(*wait),
             // A service may ban an address that goes on with a bad token.
             Self::Unauthorised(_) => Some(Duration::from_secs(60)),
-            Self::Refused { .. } | Self::Unreachable(_) => None,
+            Self::Refused { .. } | Self::Unreachable(_) | Self::TooLarge => None,
         }
     }
 }
@@ -64,6 +65,7 @@ impl std::fmt::Display for Failure {
             Self::Unauthorised(why) => formatter.write_str(why),
             Self::Flood(wait) => write!(formatter, "it asks for a pause of {wait:?}"),
             Self::Unreachable(why) => write!(formatter, "it is unreachable: {why}"),
+            Self::TooLarge => write!(formatter, "its answer is larger than {} MiB", MAX_ANSWER_BYTES >> 20),
         }
     }
 }
@@ -75,7 +77,9 @@ impl From<Failure> for Undelivered {
         match failure {
             Failure::Refused { .. } => Self::Never(failure.to_string()),
             Failure::Flood(wait) => Self::Later(failure.to_string(), Some(wait)),
-            Failure::Unauthorised(_) | Failure::Unreachable(_) => Self::Later(failure.to_string(), None),
+            Failure::Unauthorised(_) | Failure::Unreachable(_) | Failure::TooLarge => {
+                Self::Later(failure.to_string(), None)
+            }
         }
     }
 }
@@ -132,7 +136,7 @@ pub async fn exchange(request: RequestBuilder, timeout: Duration) -> Result<Answ
     match net::read_some(response, MAX_ANSWER_BYTES).await {
         _ if status.is_server_error() => Err(Failure::Unreachable(format!("it answers {status}"))),
         Ok((body, true)) => Ok(Answer { status, headers, body }),
-        Ok((_, false)) => Err(Failure::Unreachable("its answer is larger than 64 MiB".into())),
+        Ok((_, false)) => Err(Failure::TooLarge),
         Err(error) => Err(Failure::Unreachable(format!("{error:#}"))),
     }
 }
