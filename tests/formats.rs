@@ -176,3 +176,27 @@ fn a_home_of_format_11_goes_on_with_its_people_lists_and_requests() {
     club.telegram.press(OWNER, "rule 1 once");
     wait_until("the parked act", || club.read("approved") == "yes\n");
 }
+
+/// The keys in the fixture were made for it. `homeserver.json` holds what a Synapse answered to that home, by path.
+#[test]
+fn the_matrix_keys_of_format_11_still_read_a_message_and_seal_its_answer() {
+    let mut club = home_from("format-11-matrix");
+    let answers: Value = serde_json::from_slice(&std::fs::read(club.home("homeserver.json")).unwrap()).unwrap();
+    let homeserver = Service::start(move |asked| {
+        let path = asked.path.split('?').next().unwrap().trim_start_matches("/_matrix/client/v3/");
+        let last = answers["sync"]["next_batch"].as_str().unwrap();
+        if asked.path.contains(&format!("since={last}")) {
+            pause(100);
+            return Answer::json(200, json!({"next_batch": last}));
+        }
+        Answer::json(200, answers.get(path).cloned().unwrap_or(json!({"event_id": "$new"})))
+    });
+    club.set_env("MATRIX_ACCESS_TOKEN", "any");
+    club.configure(&format!("matrix.homeserver = '{}'", homeserver.url));
+    club.serve();
+    let body_of = |path| homeserver.asked.lock().iter().find(|asked| asked.path.contains(path)).map(Asked::json);
+    assert!(wait_for("the answer", || body_of("/send/m.room.encrypted/"))["ciphertext"].is_string());
+    assert!(club.model.seen().iter().any(|seen| seen.has("Good morning") && seen.has("The key is under the mat.")));
+    assert_eq!(club.last_turn()["circle"], 1);
+    assert!(body_of("/sendToDevice/").is_some() && body_of("/keys/upload").is_none());
+}
