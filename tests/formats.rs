@@ -189,7 +189,8 @@ fn the_matrix_keys_of_format_11_still_read_a_message_and_seal_its_answer() {
             pause(100);
             return Answer::json(200, json!({"next_batch": last}));
         }
-        Answer::json(200, answers.get(path).cloned().unwrap_or(json!({"event_id": "$new"})))
+        let taken = json!({"event_id": "$new", "one_time_key_counts": {"signed_curve25519": 50}});
+        Answer::json(200, answers.get(path).cloned().unwrap_or(taken))
     });
     club.set_env("MATRIX_ACCESS_TOKEN", "any");
     club.configure(&format!("matrix.homeserver = '{}'", homeserver.url));
@@ -198,5 +199,7 @@ fn the_matrix_keys_of_format_11_still_read_a_message_and_seal_its_answer() {
     assert!(wait_for("the answer", || body_of("/send/m.room.encrypted/"))["ciphertext"].is_string());
     assert!(club.model.seen().iter().any(|seen| seen.has("Good morning") && seen.has("The key is under the mat.")));
     assert_eq!(club.last_turn()["circle"], 1);
-    assert!(body_of("/sendToDevice/").is_some() && body_of("/keys/upload").is_none());
+    // The fallback key is renewed every week, but the device must be the same.
+    let is_same_device = body_of("/keys/upload").is_none_or(|upload| upload["device_keys"].is_null());
+    assert!(is_same_device && body_of("/sendToDevice/").is_some());
 }
