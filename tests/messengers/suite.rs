@@ -87,7 +87,11 @@ fn the_audience_follows_the_members<M: Messenger>(start: impl FnOnce(&str) -> Sc
     scene.ask(BOARD, &group, &secret, &[]);
     assert!(scene.ask(OWNER, &group, "and then", &[]).contains(&secret));
     assert!(scene.is_answered_despite(&group, || scene.service.set_member(&group, OTHER_BOARD, true)));
-    assert!(!scene.is_answered_despite(&group, || scene.service.set_member(&group, STRANGER, true)));
+    assert!(!scene.is_answered_despite(&group, || {
+        scene.service.set_member(&group, STRANGER, true);
+        // If a count found them before the news came, the group would stay `others` for two minutes after they left.
+        scene.order(OWNER, &Direct(OWNER), "!whoami");
+    }));
     assert!(!scene.ask(OWNER, &group, "and now", &[]).contains(&secret));
     scene.service.set_member(&group, STRANGER, false);
     wait_until("the stranger to be gone", || scene.audience(&group) == "board");
