@@ -160,9 +160,9 @@ fn a_migration_that_is_killed_at_any_moment_loses_nothing_and_leaves_only_whole_
 }
 
 #[test]
-fn a_home_of_format_11_goes_on_with_its_people_lists_and_requests() {
+fn a_home_of_format_12_goes_on_with_its_people_lists_and_requests() {
     use full::*;
-    let mut club = home_from("format-11");
+    let mut club = home_from("format-12");
     club.run(&["audit", "verify"]);
     assert_eq!(club.column(&["trust", "enrol"], "circle"), [3]);
     assert_eq!(club.column(&["task", "list"], "text"), ["water the plants"]);

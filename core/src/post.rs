@@ -4,7 +4,6 @@ use crate::chat_id::MessageId;
 use crate::circle::Circle;
 use crate::identity::Identity;
 use crate::ids::{ListId, RecordId, RelayId, RequestId, TurnId};
-use crate::labels::Labels;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -119,15 +118,6 @@ impl Post {
 }
 
 impl Readers {
-    /// Those for whom a turn with these labels was working.
-    pub fn of_turn(labels: &Labels, speaker: &Identity) -> Self {
-        Self::Only(MadeFor {
-            circle: labels.circle(),
-            speaker: speaker.clone(),
-            members: labels.recalled_for().map(Vec::from),
-        })
-    }
-
     /// Those of `circle` and the more trusted ones. If the room has widened beyond them, the post goes to `speaker`.
     pub fn up_to(circle: Circle, speaker: &Identity) -> Self {
         Self::Only(MadeFor { circle, speaker: speaker.clone(), members: None })

@@ -14,7 +14,7 @@ use circlet_core::ids::JobId;
 use circlet_core::job::{Job, JobState};
 use circlet_core::person::Person;
 use circlet_core::phrases::Phrase;
-use circlet_core::post::{Content, Post, Readers};
+use circlet_core::post::{Content, Post};
 use circlet_core::record::{NewRecord, Role};
 use circlet_core::{mask, text};
 use parking_lot::Mutex;
@@ -175,7 +175,7 @@ impl JobRunner {
         } else {
             (JobState::Failed, Phrase::JobFailed)
         };
-        let post = |content| Post::new(content, Readers::of_turn(&job.labels, &job.identity));
+        let post = |content| Post::new(content, job.readers());
         let note = |db: &Db| {
             // It was cancelled as it ended, and whoever did that has been told so.
             if store::jobs::get(db, job.id)?.is_some_and(|job| job.state == JobState::Cancelled) {

@@ -7,14 +7,15 @@ use circlet_core::ids::JobId;
 use circlet_core::job::{Job, JobState};
 use circlet_core::time::DAY;
 
-from_row!(Job { id, action, args, resource, turn, room, identity, labels, state, created });
+from_row!(Job { id, action, args, resource, turn, room, identity, labels, privacy, state, created });
 
 /// The given id is ignored.
 pub(crate) fn add(db: &Db, job: &Job) -> Result<JobId> {
     db.wake(Wake::Jobs(job.resource.clone()));
-    let sql = "INSERT INTO jobs (action, args, resource, turn, room, identity, labels, state, created) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let Job { action, args, resource, turn, room, identity, labels, state, created, .. } = job;
-    db.insert(sql, (action, args, resource, turn, room, identity, labels, state, created)).map(JobId)
+    let sql = "INSERT INTO jobs (action, args, resource, turn, room, identity, labels, privacy, state, created)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let Job { action, args, resource, turn, room, identity, labels, privacy, state, created, .. } = job;
+    db.insert(sql, (action, args, resource, turn, room, identity, labels, privacy, state, created)).map(JobId)
 }
 
 pub(crate) fn get(db: &Db, id: JobId) -> Result<Option<Job>> {

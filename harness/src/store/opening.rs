@@ -20,6 +20,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/009_portal.sql"),
     include_str!("migrations/010_nodes.sql"),
     include_str!("migrations/011_channels.sql"),
+    include_str!("migrations/012_job_privacy.sql"),
 ];
 
 /// How long to wait for another process's write.

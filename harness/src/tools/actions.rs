@@ -69,6 +69,7 @@ pub(super) async fn start(name: &str, context: &CallContext<'_>) -> Result<ToolO
             room: turn.room.id,
             identity,
             labels,
+            privacy: turn.provenance().privacy,
             state,
             created: db.now,
         };

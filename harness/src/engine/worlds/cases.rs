@@ -303,3 +303,20 @@ async fn an_agent_that_is_demoted_during_its_own_call_does_not_get_the_result() 
     ])
     .await;
 }
+
+#[tokio::test]
+async fn a_job_that_was_queued_after_a_failed_check_keeps_its_result_from_a_later_stranger() {
+    let steps = vec![
+        Step::Now(Change::Place(3, Others)),
+        Step::Now(Change::Leave(3, 1, News::StaleCount)),
+        Step::Now(Change::ChecksFail(true)),
+        say(OWNER, Some(1), &[QueueJob]),
+        Step::Press { by: Some(OWNER), ruling: Ruling::Once },
+        Step::Wait { minutes: 20 },
+        Step::Now(Change::Join(3, 1, News::StaleCount)),
+        say(3, Some(1), &[]),
+    ];
+    let members = [vec![0, 1, 3], vec![0, 2, 3, 4], vec![2, 4, 5]];
+    keeps_the_promises_in(Setting { members, is_widened: true, has_small_context: false, ..usual_setting() }, steps)
+        .await;
+}
